@@ -1,0 +1,53 @@
+"""The glimpsing model of speech perception in noise (Cooke, 2006; Barker and Cooke, 2007)."""
+
+from glimpsejax import kernels
+from glimpsejax.alignment import align
+from glimpsejax.audio import read_audio
+from glimpsejax.compile_cache import use_compilation_cache
+from glimpsejax.corpora import read_corpus
+from glimpsejax.demos import demo, demo_corpus
+from glimpsejax.errors import InputError, Notice
+from glimpsejax.glimpses import glimpse
+from glimpsejax.listeners.table import read_listeners
+from glimpsejax.maskers.signals import make_masker
+from glimpsejax.maskers.spectrum import long_term_spectrum
+from glimpsejax.models import load_recogniser
+from glimpsejax.patterns import step
+from glimpsejax.recognition import recognise
+from glimpsejax.settings import ModelSettings, StudySettings
+from glimpsejax.store import PACKAGE_VERSION as __version__
+from glimpsejax.store import load, save, settings_of
+from glimpsejax.study.runner import run
+from glimpsejax.study.stimuli import stimuli
+from glimpsejax.study.stored import load_results, open_intermediate
+from glimpsejax.training import train
+
+__all__ = [
+    "InputError",
+    "ModelSettings",
+    "Notice",
+    "StudySettings",
+    "__version__",
+    "align",
+    "demo",
+    "demo_corpus",
+    "glimpse",
+    "kernels",
+    "load",
+    "load_recogniser",
+    "load_results",
+    "long_term_spectrum",
+    "make_masker",
+    "open_intermediate",
+    "read_audio",
+    "read_corpus",
+    "read_listeners",
+    "recognise",
+    "run",
+    "save",
+    "settings_of",
+    "step",
+    "stimuli",
+    "train",
+    "use_compilation_cache",
+]

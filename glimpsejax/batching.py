@@ -1,0 +1,116 @@
+"""Feeding the kernels: few distinct shapes, and one thread for each core."""
+
+import math
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_MOST_THREADS = 16
+_SHORTEST_PADDED = 64
+_thread = threading.local()
+
+
+def thread_count() -> int:
+    """The cores that this process may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MOST_THREADS)
+
+
+def batch_scale() -> int:
+    """How many times larger than a CPU's the batches of the default device are.
+
+    A CPU is fastest with what fits its caches. An accelerator needs many rows to keep it busy.
+    """
+    memory = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", 0)
+    return 1 << min(4, (memory >> 31).bit_length())
+
+
+def ordered_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map` on all cores, in order, with only a few results held at once."""
+    if getattr(_thread, "is_worker", False):
+        yield from map(function, items)
+        return
+    threads = thread_count()
+    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_thread, "is_worker", True))
+    pending: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def longest_first(lengths: Sequence[int] | NDArray[Any], size: int) -> list[list[int]]:
+    """Indices in batches of `size`, with like lengths together."""
+    order = np.argsort(np.negative(lengths), kind="stable").tolist()
+    return [order[start : start + size] for start in range(0, len(order), size)]
+
+
+def map_batches(
+    function: Callable[[list[int]], Iterable[R]], lengths: Sequence[int], size: int
+) -> list[R]:
+    """Run on batches of indices, and return one result for each index, in the original order."""
+    batches = longest_first(lengths, size)
+    results: dict[int, R] = {}
+    for batch, done in zip(batches, ordered_map(function, batches), strict=True):
+        results.update(zip(batch, done, strict=False))
+    return [results[index] for index in range(len(lengths))]
+
+
+class Padding:
+    """Rounds lengths in frames up to a few sizes, as every new shape is compiled anew."""
+
+    def __init__(self, lengths: Sequence[int] | NDArray[Any] = ()) -> None:
+        """Sizes are powers of two, and closer steps where many of `lengths` share them."""
+        self._sizes: list[int] = []
+        if len(lengths) < 256:
+            return
+        sizes, counts = np.unique([_round_up(int(n), 4) for n in lengths], return_counts=True)
+        waiting = 0
+        for size, count in zip(sizes.tolist(), counts, strict=True):
+            waiting += count
+            if waiting >= len(lengths) / 3 or size == sizes[-1]:
+                self._sizes.append(size)
+                waiting = 0
+
+    def __call__(self, length: int) -> int:
+        return next((size for size in self._sizes if size >= length), _round_up(length, 1))
+
+
+def _round_up(length: int, steps_an_octave: int) -> int:
+    length = max(length, _SHORTEST_PADDED)
+    stride = (1 << length.bit_length() - 1) // steps_an_octave
+    return math.ceil(length / stride) * stride
+
+
+def stack_padded(
+    arrays: Sequence[NDArray[Any]],
+    rows: int | None = None,
+    length: int | None = None,
+    fill: Any = 0,
+) -> NDArray[Any]:
+    """Stack arrays that differ along their first axis, as (row, length, ...)."""
+    shape = rows or len(arrays), length or max(map(len, arrays)), *arrays[0].shape[1:]
+    stacked = np.full(shape, fill, arrays[0].dtype)
+    for row, values in zip(stacked, arrays, strict=False):
+        row[: len(values)] = values
+    return stacked
+
+
+def row_lengths(arrays: Sequence[NDArray[Any]], rows: int) -> NDArray[np.int32]:
+    """The lengths that go with `stack_padded`; spare rows have none."""
+    return np.array([*map(len, arrays)] + [0] * (rows - len(arrays)), np.int32)

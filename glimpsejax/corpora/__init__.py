@@ -1,0 +1,29 @@
+"""Corpora: lists of recordings and their words. Audio is read later, by `material`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from glimpsejax import options
+from glimpsejax.audio import PathName
+from glimpsejax.corpora.grid import read_grid
+from glimpsejax.corpora.manifest import DEMO_DATA, Corpus, Recording
+from glimpsejax.corpora.table import read_corpus_table
+from glimpsejax.errors import InputError, refuse
+
+__all__ = ["DEMO_DATA", "Corpus", "Recording", "read_corpus"]
+
+
+def read_corpus(path: PathName, speakers: Any = None) -> Corpus:
+    """List a Grid folder, or a table with the columns `file`, `speaker` and `transcript`.
+
+    `speakers` keeps only those talkers.
+    """
+    if not Path(path).exists():
+        raise InputError(f"{path}: no such file or folder")
+    corpus = read_grid(Path(path)) if Path(path).is_dir() else read_corpus_table(Path(path))
+    if speakers is None:
+        return corpus
+    wanted, present = options.listed(speakers, "speakers", str), corpus.speakers
+    refuse(f"{path}: has no talker '{name}'" for name in wanted if name not in present)
+    return replace(corpus, recordings=[one for one in corpus.recordings if one.speaker in wanted])

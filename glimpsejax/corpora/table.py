@@ -1,0 +1,75 @@
+"""Any closed-set corpus, described by a table."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from glimpsejax.corpora.manifest import Corpus, Recording
+from glimpsejax.errors import refuse
+from glimpsejax.tables import Table, read_table, sex_label
+
+_REQUIRED = ("file", "speaker", "transcript")
+_SPLITS = ("train", "test", "both")
+
+
+def read_corpus_table(path: Path) -> Corpus:
+    """Read `file`, `speaker`, `transcript`, an optional `split`, and any other columns as labels."""
+    table = read_table(path, _REQUIRED, {"talker": "speaker", "gender": "sex"})
+    recordings = {
+        row: _recording(table, cells) for row, cells in table.cells.to_dict("index").items()
+    }
+    refuse(_problems(table, recordings))
+    length = len(next(iter(recordings.values())).words)
+    slots = ("word",) if length == 1 else tuple(f"word{n + 1}" for n in range(length))
+    return Corpus(path, _uniquely_named(list(recordings.values())), slots, slots)
+
+
+def _recording(table: Table, cells: dict[str, str]) -> Recording:
+    file = PurePosixPath(cells["file"].replace("\\", "/"))
+    labels = {name: text for name, text in cells.items() if name not in (*_REQUIRED, "split")}
+    if "sex" in labels:
+        labels["sex"] = sex_label(labels["sex"])
+    words, split = tuple(cells["transcript"].split()), cells.get("split", "").lower()
+    return Recording(
+        table.path(cells["file"]), str(file), cells["speaker"], file.stem, words, split, labels
+    )
+
+
+def _problems(table: Table, recordings: dict[int, Recording]) -> Iterator[str]:
+    usual = Counter(len(one.words) for one in recordings.values()).most_common(1)[0][0]
+    first_rows: dict[Path, int] = {}
+    for row, recording in recordings.items():
+        where = table.where(row)
+        if empty := [column for column in _REQUIRED if not table.cells.at[row, column]]:
+            yield f"{where}: {' and '.join(empty)} left empty"
+            continue
+        if not recording.path.is_file():
+            yield f"{where}: no such file: {recording.path}"
+        if (first := first_rows.setdefault(recording.path.resolve(), row)) != row:
+            yield f"{where}: {recording.file} is listed twice, first in row {first}"
+        if len(recording.words) != usual:
+            yield (
+                f"{where}: the transcript '{' '.join(recording.words)}' has {len(recording.words)} "
+                f"words where most have {usual}; all must be of equal length"
+            )
+        if "split" in table.cells and recording.split not in _SPLITS:
+            yield f"{where}: split must be train, test or both, not '{recording.split}'"
+
+
+def _uniquely_named(recordings: list[Recording]) -> list[Recording]:
+    """Where a talker's files share a stem, their paths tell them apart."""
+    uses = Counter((one.speaker, one.name) for one in recordings)
+    return [replace(x, name=x.file) if uses[x.speaker, x.name] > 1 else x for x in recordings]
+
+
+def read_lexicon(path: Path) -> dict[str, tuple[str, ...]]:
+    """Read a table of `word` and its `phonemes`, separated by spaces."""
+    table = read_table(path, ("word", "phonemes"))
+    lexicon: dict[str, tuple[str, ...]] = {}
+    refuse(
+        f"{table.where(row)}: '{word}' needs exactly one pronunciation"
+        for row, word, text in table.cells[["word", "phonemes"]].itertuples()
+        if not text or lexicon.setdefault(word, tuple(text.split())) != tuple(text.split())
+    )
+    return lexicon

@@ -1,0 +1,56 @@
+"""Pure JAX functions on arrays, for use under the caller's own `jit` and `vmap`.
+
+Everything is float32. See docs/kernels.md for a batched example.
+"""
+
+from glimpsejax.kernels.deltas import append_deltas
+from glimpsejax.kernels.em import (
+    Statistics,
+    expected_statistics,
+    reestimate,
+    split_heaviest,
+)
+from glimpsejax.kernels.emissions import Emissions, prepare_emissions, state_log_likelihoods
+from glimpsejax.kernels.filterbank import (
+    FLOOR_DB,
+    Filterbank,
+    centre_frequencies,
+    design_filterbank,
+    step,
+)
+from glimpsejax.kernels.gaussians import Gaussians
+from glimpsejax.kernels.masks import Glimpses, glimpse_mask, label_regions
+from glimpsejax.kernels.trellis import (
+    BestPath,
+    Network,
+    Posteriors,
+    Transitions,
+    forward_backward,
+    viterbi,
+)
+
+__all__ = [
+    "FLOOR_DB",
+    "BestPath",
+    "Emissions",
+    "Filterbank",
+    "Gaussians",
+    "Glimpses",
+    "Network",
+    "Posteriors",
+    "Statistics",
+    "Transitions",
+    "append_deltas",
+    "centre_frequencies",
+    "design_filterbank",
+    "expected_statistics",
+    "forward_backward",
+    "glimpse_mask",
+    "label_regions",
+    "prepare_emissions",
+    "reestimate",
+    "split_heaviest",
+    "state_log_likelihoods",
+    "step",
+    "viterbi",
+]

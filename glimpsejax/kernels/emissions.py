@@ -1,0 +1,193 @@
+"""Missing-data likelihoods: Cooke (2006), Eqs. 2 to 4.
+
+For one channel and one Gaussian, the log of Eq. 4 is a smooth function of the mixture's level.
+It is tabulated once a model, as a quadratic spline, so a masked cell costs three weighted table
+rows. A glimpsed cell (Eq. 3) is three weighted rows too: the coefficients of x², x and 1.
+The cost is therefore the same whatever range of levels the noise covers.
+"""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.scipy.special import log_ndtr, logsumexp
+from jax.typing import ArrayLike
+
+from glimpsejax.kernels.filterbank import FLOOR_DB
+from glimpsejax.kernels.gaussians import Gaussians, feature_centre, quadratic_terms
+from glimpsejax.kernels.indexing import IN_BOUNDS
+
+# A masked cell at the floor has no mass in any state. It gets this, so that scores stay finite.
+_LOG_NO_MASS = math.log(1e-300)
+# Eq. 4 falls like the logarithm of the height above the floor, so knots crowd together there:
+# this many of them to each factor of e, down to float32's resolution.
+_KNOTS_PER_E = 4
+_FLOOR_KNOTS = 60
+_WIDEST_SPACING_DB = 2.0
+_FRAMES_AT_ONCE = 128
+_CHANNELS_AT_ONCE = 2
+
+
+class Emissions(NamedTuple):
+    """A model's Gaussians, laid out for scoring by `prepare_emissions`."""
+
+    log_weights: Array  # (component, state)
+    centre: Array  # (feature,)
+    quadratics: Array  # (unbounded feature × 3, component × state)
+    table: Array  # (bounded feature, 3 + knot, component × state)
+    spacing: Array  # (bounded feature,), dB between knots
+
+
+def _log_mass(height: Array, deviations: Array, low: Array, below_floor: Array) -> Array:
+    """The log of Eq. 4 up to `height` dB above the floor, which lies `low` deviations out."""
+    width = height / deviations
+    below_top = log_ndtr(low + width)
+    wide = below_top + jnp.log(-jnp.expm1(below_floor - below_top))
+    # That difference cancels over a narrow interval, where the density is all but exponential.
+    middle = jnp.abs(low + width / 2)
+    fall = jnp.maximum(middle * width, 1e-6)
+    narrow = (fall - middle**2) / 2 + jnp.log(-jnp.expm1(-fall) / fall * width / math.tau**0.5)
+    return jnp.where(width < 0.03, narrow, wide)
+
+
+def _span_and_spacing(gaussians: Gaussians, bounded: int) -> tuple[Array, Array]:
+    """The levels that each channel's table must cover, and the knot spacing that it needs."""
+    deviations = jnp.sqrt(gaussians.variances[..., :bounded])
+    span = (gaussians.means[..., :bounded] + 5 * deviations).max((0, 1)) - FLOOR_DB
+    return span, jnp.minimum(deviations.min((0, 1)), _WIDEST_SPACING_DB)
+
+
+def knots_needed(gaussians: Gaussians, bounded: int) -> int:
+    """The smallest table, to a multiple of 64 knots, that is fully accurate. Not for `jit`."""
+    span, spacing = jax.jit(_span_and_spacing, static_argnums=1)(gaussians, bounded)
+    return 64 * math.ceil((np.max(np.divide(span, spacing), initial=0) + _FLOOR_KNOTS + 2) / 64)
+
+
+@partial(jax.jit, static_argnames=("bounded", "knots"))
+def prepare_emissions(gaussians: Gaussians, bounded: int, knots: int = 448) -> Emissions:
+    """Lay out a model for `state_log_likelihoods`, once.
+
+    Of the masked features, the first `bounded` are integrated from the floor up to their value,
+    and the rest are dropped. So `bounded` is the number of channels for the `background` variant,
+    and 0 for `only`. The default `knots` serves deviations down to 0.5 dB, the least that
+    training gives. `knots_needed` sizes the table for a given model.
+    """
+    size = gaussians.weights.size
+    quadratics = quadratic_terms(gaussians).transpose(3, 0, 2, 1).reshape(-1, 3, size)
+    span, spacing = _span_and_spacing(gaussians, bounded)
+    spacing = jnp.maximum(spacing, span / (knots - _FLOOR_KNOTS - 2))
+    places = (jnp.arange(-1, knots + 1, dtype=jnp.float32) - _FLOOR_KNOTS) / _KNOTS_PER_E
+    heights = _KNOTS_PER_E * spacing[:, None] * jax.nn.softplus(places)
+    means, variances = (
+        values[..., :bounded].T.reshape(bounded, 1, size)
+        for values in (gaussians.means, gaussians.variances)
+    )
+    deviations = jnp.sqrt(variances)
+    low = (FLOOR_DB - means) / deviations
+    # The loop keeps the compiler from recomputing each value for each of its three uses below.
+    values = lax.map(
+        lambda channel: _log_mass(*channel), (heights[..., None], deviations, low, log_ndtr(low))
+    )
+    # These B-spline coefficients reproduce any quadratic exactly, and so Eq. 4's far tail.
+    spline = values[:, 1:-1] - jnp.diff(values, n=2, axis=1) / 8
+    return Emissions(
+        log_weights=jnp.log(gaussians.weights).T,
+        centre=feature_centre(gaussians),
+        quadratics=quadratics[bounded:].reshape(-1, size),
+        table=jnp.concatenate([quadratics[:bounded], spline], axis=1),
+        spacing=spacing,
+    )
+
+
+def _powers(centred: Array) -> Array:
+    return jnp.stack([centred**2, centred, jnp.ones_like(centred)], axis=-1)
+
+
+def _add_bounded(totals: Array, emissions: Emissions, levels: Array, reliable: Array) -> Array:
+    """Add each bounded channel's three table rows to `totals`, (frame, Gaussian)."""
+    channels, rows, size = emissions.table.shape
+    height = jnp.maximum(levels - FLOOR_DB, 1e-6) / emissions.spacing
+    place = _FLOOR_KNOTS + height + _KNOTS_PER_E * jnp.log(-jnp.expm1(-height / _KNOTS_PER_E))
+    place = jnp.clip(place, 1, rows - 5)
+    knot = jnp.round(place)
+    offset = place - knot
+    spline = jnp.stack([(0.5 - offset) ** 2 / 2, 0.75 - offset**2, (0.5 + offset) ** 2 / 2], -1)
+    empty = ~reliable & (levels <= FLOOR_DB)
+    weights = jnp.where(
+        reliable[..., None],
+        _powers(levels - emissions.centre[:channels]),
+        jnp.where(empty[..., None], 0, spline),
+    )
+    first_row = jnp.where(reliable, 0, knot.astype(jnp.int32) + 2) + rows * jnp.arange(channels)
+    table = emissions.table.reshape(-1, size)
+
+    def add_group(totals: Array, group: tuple[Array, Array]) -> tuple[Array, None]:
+        for row, weight in zip(*group, strict=True):
+            for term in range(3):
+                totals += weight[:, term, None] * table.at[row + term].get(**IN_BOUNDS)
+        return totals, None
+
+    # A few channels at a time keep their rows in the cache. Spare ones have zero weight.
+    def grouped(values: Array) -> Array:
+        values = values.swapaxes(0, 1)
+        spare = [(0, -channels % _CHANNELS_AT_ONCE)] + [(0, 0)] * (values.ndim - 1)
+        return jnp.pad(values, spare).reshape(-1, _CHANNELS_AT_ONCE, *values.shape[1:])
+
+    totals, _ = lax.scan(add_group, totals, (grouped(first_row), grouped(weights)))
+    return totals + _LOG_NO_MASS * empty.sum(1, keepdims=True, dtype=jnp.float32)
+
+
+def _score_block(emissions: Emissions, features: Array, reliable: Array) -> Array:
+    bounded = len(emissions.table)
+    totals = jnp.tile(emissions.log_weights.ravel(), (len(features), 1))
+
+    def add_unbounded(totals: Array) -> Array:
+        powers = _powers((features - emissions.centre)[:, bounded:])
+        powers = jnp.where(reliable[:, bounded:, None], powers, 0).reshape(len(features), -1)
+        return totals + jnp.dot(powers, emissions.quadratics, precision="highest")
+
+    if bounded < features.shape[1]:
+        totals = lax.cond(reliable[:, bounded:].any(), add_unbounded, lambda same: same, totals)
+    if bounded:
+        totals = _add_bounded(totals, emissions, features[:, :bounded], reliable[:, :bounded])
+    return logsumexp(totals.reshape(-1, *emissions.log_weights.shape), axis=1)
+
+
+@jax.jit
+def state_log_likelihoods(
+    emissions: Emissions, features: ArrayLike, reliable: ArrayLike, frames: ArrayLike | None = None
+) -> Array:
+    """Each state's log likelihood (Eq. 2) in nats, (..., frame, state).
+
+    `features` (the mixture's STEP in dB, then any deltas) and the mask `reliable` are
+    (..., frame, feature). `frames` (...) is each one's length before padding; padded frames
+    score 0. Pass a batch whole where you can: under `vmap`, padding is computed and not skipped.
+    """
+    features, reliable = jnp.asarray(features, jnp.float32), jnp.asarray(reliable, bool)
+    *leading, length, dimensions = features.shape
+    lengths = jnp.broadcast_to(length if frames is None else frames, leading)
+    real = (jnp.arange(length) < lengths[..., None]).ravel()
+    features, reliable = features.reshape(-1, dimensions), reliable.reshape(-1, dimensions)
+
+    # Frames with no reliable delta need no matrix product, and padding needs nothing at all.
+    # Sorting by need lets whole blocks skip that work.
+    need = jnp.where(real, 1 + reliable[:, len(emissions.table) :].any(1), 0)
+    order = jnp.argsort(-need)
+    blocks = jnp.pad(order, (0, -len(order) % _FRAMES_AT_ONCE), mode="edge")
+    states = emissions.log_weights.shape[1]
+
+    def score(rows: Array) -> Array:
+        block: Array = lax.cond(
+            real[rows[0]],
+            lambda: _score_block(emissions, features[rows], reliable[rows]),
+            lambda: jnp.zeros((_FRAMES_AT_ONCE, states), jnp.float32),
+        )
+        return block
+
+    scores = lax.map(score, blocks.reshape(-1, _FRAMES_AT_ONCE)).reshape(-1, states)
+    rank = jnp.zeros_like(order).at[order].set(jnp.arange(len(order)))
+    return jnp.where(real[:, None], scores[rank], 0).reshape(*leading, length, states)

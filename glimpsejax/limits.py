@@ -1,0 +1,11 @@
+"""Sizes past which input is refused at once. docs/input.md states them."""
+
+SAMPLE_RATES = (4_000, 192_000)
+CHANNELS = 512
+FILE_SECONDS = 4 * 3600
+SENTENCE_SECONDS = 30
+VOCABULARY = 2_000
+COMPONENTS = 64
+LIST_LENGTH = 1_000
+BABBLE_STREAMS = 4_096
+ANSWERS = 100_000_000

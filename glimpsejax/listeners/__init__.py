@@ -1,0 +1,1 @@
+"""Listeners' data: reading it, and matching its labels to a study's."""

@@ -1,0 +1,115 @@
+"""Matching the labels in a listeners' table to a study's. A result of −1 is no single match."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from glimpsejax.audio import AUDIO_SUFFIXES
+from glimpsejax.errors import InputError
+from glimpsejax.maskers.names import parse_masker
+
+Indices = NDArray[np.int64]
+_ROWS_NAMED = 5
+
+
+def match_labels(texts: Sequence[str] | NDArray[np.str_], labels: Sequence[str]) -> Indices:
+    """The place of each text among `labels`. Letter case counts only where labels differ by it."""
+    folded = defaultdict(list)
+    for place, label in enumerate(labels):
+        folded[label.casefold()].append(place)
+    places = {label: place for place, label in enumerate(labels)}
+
+    def find(text: str) -> int:
+        alike = folded.get(text.casefold(), [])
+        return places.get(text, alike[0] if len(alike) == 1 else -1)
+
+    return np.array([find(text) for text in texts], np.int64)
+
+
+def _path_parts(text: str) -> tuple[str, ...]:
+    path = PurePosixPath(text.replace("\\", "/"))
+    return (path.with_suffix("") if path.suffix.lower() in AUDIO_SUFFIXES else path).parts
+
+
+def match_files(trials: xr.Dataset, files: Sequence[str], speakers: Sequence[str]) -> Indices:
+    """The recording that each trial played.
+
+    A path matches the recording that shares the most of its end, so folders above the corpus and
+    the file's format may differ. Where the table has a speaker, the recording must be theirs.
+    """
+    by_stem = defaultdict(list)
+    for index, file in enumerate(files):
+        by_stem[_path_parts(file)[-1].casefold()].append((index, _path_parts(file)))
+    talkers = list(dict.fromkeys(speakers))
+
+    def shared(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[int, int]:
+        pairs = list(zip(reversed(first), reversed(second), strict=False))
+        depth = next(
+            (n for n, (a, b) in enumerate(pairs) if a.casefold() != b.casefold()), len(pairs)
+        )
+        return depth, sum(a == b for a, b in pairs[:depth])
+
+    def find(text: str, talker: int | None) -> int:
+        parts = _path_parts(text) or ("",)
+        ranked = sorted(
+            (shared(parts, own), index)
+            for index, own in by_stem.get(parts[-1].casefold(), [])
+            if talker is None or (talker >= 0 and speakers[index] == talkers[talker])
+        )
+        if not ranked or (len(ranked) > 1 and ranked[-1][0] == ranked[-2][0]):
+            return -1
+        # In `s2/bbaf2n.wav` the folder names a talker, so it is never s1's file of that name.
+        named = {part for part in parts[:-1] if part in talkers}
+        index = ranked[-1][1]
+        return -1 if named and ranked[-1][0][0] == 1 and speakers[index] not in named else index
+
+    texts = trials["file"].values.tolist()
+    given: Sequence[int | None] = [None] * len(texts)
+    if "speaker" in trials:
+        given = match_labels(trials["speaker"].values, talkers).tolist()
+    found = {key: find(*key) for key in set(zip(texts, given, strict=True))}
+    return np.array([found[key] for key in zip(texts, given, strict=True)], np.int64)
+
+
+def match_maskers(trials: xr.Dataset, labels: Sequence[str]) -> Indices:
+    """The masker of each trial. A file's folder and ending may be left out; clean needs none."""
+    if "masker" not in trials:
+        if len(labels) > 1:
+            raise InputError(
+                f"{trials.attrs['table']}: needs a masker column, as the study has {len(labels)} maskers"
+            )
+        return np.zeros(trials.sizes["trial"], np.int64)
+
+    def spelled(text: str) -> str:
+        try:
+            return parse_masker(text.replace("\\", "/")).label
+        except InputError:
+            return text
+
+    distinct, inverse = np.unique(trials["masker"].values, return_inverse=True)
+    texts = [spelled(text) for text in distinct.tolist()]
+    whole = match_labels(texts, labels)
+    stems = match_labels(
+        ["".join(_path_parts(text)[-1:]) for text in texts], [_path_parts(x)[-1] for x in labels]
+    )
+    found = np.where(whole >= 0, whole, stems)[inverse]
+    return np.where((found < 0) & np.isinf(trials["snr"].values), 0, found)
+
+
+def unmatched_report(trials: xr.Dataset, reasons: NDArray[np.str_]) -> str:
+    """One line on the rows that have a reason to be left out; empty if none has."""
+    if not (left_out := reasons != "").any():
+        return ""
+    parts = []
+    for reason in dict.fromkeys(reasons[left_out].tolist()):
+        rows = trials["row"].values[reasons == reason].tolist()
+        more = f" and {len(rows) - _ROWS_NAMED:,} more" if len(rows) > _ROWS_NAMED else ""
+        parts.append(f"row {', '.join(map(str, rows[:_ROWS_NAMED]))}{more}: {reason}")
+    return (
+        f"{trials.attrs['table']}: {left_out.sum():,} of {len(reasons):,} rows are left out "
+        f"({'; '.join(parts)})"
+    )

@@ -1,0 +1,145 @@
+"""Each masker as one long signal, and the segments of it that tokens are given."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from glimpsejax import audio, limits, options
+from glimpsejax.audio import PathName, Waveform
+from glimpsejax.batching import ordered_map
+from glimpsejax.draws import generator
+from glimpsejax.errors import InputError, notify
+from glimpsejax.maskers import babble
+from glimpsejax.maskers.names import Masker, parse_masker
+from glimpsejax.maskers.spectrum import load_spectrum, shaped_noise
+
+MASKER_SECONDS = 120
+SHAPED_KINDS = ("ssn", "modulated", "sinusoidal")
+_LEAST_SECONDS_A_TALKER = 20
+_QUIETEST_SEGMENT_DB = -40
+_MOST_DRAWS = 10_000
+
+
+class MaskerSignal(NamedTuple):
+    """A whole masker."""
+
+    label: str
+    waveform: Waveform
+    level: float  # its RMS
+
+    def draw_start(self, samples: int, random: np.random.Generator) -> int:
+        """Where a segment starts. One more than 40 dB below the masker's RMS is drawn again."""
+        for _ in range(_MOST_DRAWS):
+            start = int(random.integers(len(self.waveform) - samples + 1))
+            level = audio.rms(self.waveform[start : start + samples])
+            if level >= self.level * audio.gain(_QUIETEST_SEGMENT_DB):
+                return start
+        raise InputError(f"{self.label}: is almost all silence")
+
+    def segment(self, start: int, samples: int) -> Waveform:
+        """A segment at the reference level."""
+        return audio.at_reference_level(self.waveform[start : start + samples])
+
+
+@dataclass
+class MaskerMaker:
+    """Makes maskers at one sample rate. The same seed always gives the same signals."""
+
+    sample_rate: int
+    seed: int
+    spectrum: xr.Dataset | None
+    talkers: Mapping[str, Sequence[Path]]
+    trim: bool = False
+    stereo: str | None = None
+    seconds: float = MASKER_SECONDS
+    _voices: dict[str, list[Waveform]] = field(default_factory=dict, repr=False)
+
+    def voices(self) -> dict[str, list[Waveform]]:
+        """The speech that babble is made from, read once."""
+
+        def read(name: str) -> list[Waveform]:
+            files = self.talkers[name]
+            order = generator(self.seed, "utterances", name).permutation(len(files))
+            # Either half of the talkers can fill the masker, whichever are left out.
+            seconds = max(_LEAST_SECONDS_A_TALKER, 2 * self.seconds / len(self.talkers))
+            chosen = [files[n] for n in order]
+            return babble.read_talker(chosen, seconds, self.sample_rate, self.trim, self.stereo)
+
+        if not self._voices:
+            self._voices = dict(zip(self.talkers, ordered_map(read, self.talkers), strict=True))
+        return self._voices
+
+    def check_talkers(self, maskers: Sequence[Masker], available: int) -> None:
+        """Refuse babble from nobody, and say when talkers are reused."""
+        needy = max(maskers, key=lambda masker: masker.talkers)
+        if needy.talkers and not available:
+            raise InputError(
+                f"masker {needy.label} needs speech by other talkers than the target's; "
+                "pass a folder of it with --talkers"
+            )
+        if short := [masker.label for masker in maskers if masker.talkers > available]:
+            notify(
+                f"babble has {available} talkers to draw on, so they are reused at independent "
+                f"offsets in {', '.join(short)}"
+            )
+
+    def make(self, maskers: Sequence[Masker], without: Sequence[str] = ()) -> list[MaskerSignal]:
+        """Make maskers whose babble leaves out the talkers in `without`."""
+        rate, samples = self.sample_rate, round(self.seconds * self.sample_rate)
+        everyone = self.voices() if any(masker.talkers for masker in maskers) else {}
+        voices = {name: speech for name, speech in everyone.items() if name not in without}
+        if any(masker.kind in SHAPED_KINDS for masker in maskers):
+            if self.spectrum is None:
+                raise InputError("speech-shaped noise needs a spectrum: see long_term_spectrum")
+            noise = shaped_noise(self.spectrum, samples, rate, generator(self.seed, "ssn"))
+
+        def make_one(masker: Masker) -> MaskerSignal:
+            random = generator(self.seed, "masker", masker.label)
+            if masker.kind == "file":
+                waveform = audio.resample(*audio.read_audio(masker.path, self.stereo), rate)
+            elif masker.kind == "ssn":
+                waveform = noise
+            elif masker.kind == "sinusoidal":
+                phases = 2 * np.pi * (masker.rate_hz * np.arange(samples) / rate + random.random())
+                waveform = noise * (1 - masker.depth * np.cos(phases)).astype(np.float32)
+            else:
+                waveform = babble.babble(voices, masker.talkers, samples, random)
+                if masker.kind == "modulated":
+                    waveform = noise * babble.envelope(waveform, rate)
+            return MaskerSignal(masker.label, waveform, audio.rms(waveform))
+
+        return list(ordered_map(make_one, maskers))
+
+
+def make_masker(
+    name: Any,
+    seconds: float,
+    sample_rate: float,
+    *,
+    spectrum: xr.Dataset | PathName | None = None,
+    talkers: PathName | None = None,
+    seed: int = 0,
+    stereo: str | None = None,
+) -> Waveform:
+    """Make a masker, (sample,), at an RMS of 0.05.
+
+    Args:
+        name: `ssn`, `babble:N`, `modulated:N`, `sinusoidal:HZ[:DEPTH]`, or an audio file.
+        seconds: its duration. A file gives as much of its start as it has.
+        sample_rate: in Hz.
+        spectrum: from `long_term_spectrum`, or a study's folder; all but babble and files need it.
+        talkers: the folder of speech that babble is made from.
+    """
+    masker, rate = parse_masker(name), audio.checked_rate(sample_rate)
+    if not 0.01 <= options.number(seconds, "seconds") <= limits.FILE_SECONDS:
+        raise InputError(f"seconds must lie between 0.01 and {limits.FILE_SECONDS:,}")
+    if spectrum is not None and not isinstance(spectrum, xr.Dataset):
+        spectrum = load_spectrum(spectrum)
+    found = babble.find_talkers(Path(talkers)) if talkers else {}
+    maker = MaskerMaker(rate, seed, spectrum, found, stereo=stereo, seconds=seconds)
+    maker.check_talkers([masker], len(found))
+    return maker.make([masker])[0].segment(0, round(seconds * rate))

@@ -1,0 +1,67 @@
+"""The long-term spectrum of speech, and noise shaped to it."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.fft
+import xarray as xr
+from numpy.typing import NDArray
+
+from glimpsejax import store
+from glimpsejax.audio import REFERENCE_RMS, PathName, Waveform, at_reference_level
+from glimpsejax.pairs import load_speech
+
+SPECTRUM_FILE = "noise_spectrum.nc"
+# Long enough to resolve the lowest auditory filter, which is 30 Hz wide.
+_WINDOW_SECONDS = 0.064
+
+
+def energy_spectrum(waveform: Waveform, rate: int) -> NDArray[np.float64]:
+    """Energy by frequency, up to a constant; those of several recordings add."""
+    size = 1 << math.ceil(math.log2(_WINDOW_SECONDS * rate))
+    # Squared Hann windows a quarter apart sum to a constant, so every sample counts equally.
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(waveform, size), size)[:: size // 4]
+    spectra = scipy.fft.rfft(windows * np.hanning(size + 1)[:-1].astype(np.float32))
+    return np.asarray((spectra.real**2 + spectra.imag**2).sum(0), np.float64)
+
+
+def spectrum_dataset(energy: NDArray[np.float64], rate: int) -> xr.Dataset:
+    """Label a summed `energy_spectrum` as a density at the reference level."""
+    frequencies = np.linspace(0, rate / 2, len(energy))
+    density = energy / np.trapezoid(energy, frequencies) * REFERENCE_RMS**2
+    dataset = xr.Dataset({"power": ("frequency", density)}, {"frequency": frequencies})
+    return store.stamp(dataset, "spectrum", {"sample_rate": rate})
+
+
+def long_term_spectrum(
+    speech: Any, sample_rate: float | None = None, *, stereo: str | None = None
+) -> xr.Dataset:
+    """The spectrum of waveforms or files, each first scaled to an RMS of 0.05.
+
+    Returns `power`, (frequency,), a density per Hz.
+    """
+    signals = load_speech(speech, sample_rate, stereo)
+    rate = signals.sample_rate
+    energies = (energy_spectrum(at_reference_level(x), rate) for x in signals.waveforms)
+    return spectrum_dataset(sum(energies, np.zeros(1)), rate)
+
+
+def load_spectrum(path: PathName) -> xr.Dataset:
+    """Read a stored spectrum, or that of the study in a folder."""
+    return store.load(Path(path) / SPECTRUM_FILE if Path(path).is_dir() else path, "spectrum")
+
+
+def shaped_noise(
+    spectrum: xr.Dataset, samples: int, rate: int, random: np.random.Generator
+) -> Waveform:
+    """Gaussian noise with the given spectrum."""
+    size = scipy.fft.next_fast_len(samples, real=True)
+    power = np.interp(
+        scipy.fft.rfftfreq(size, 1 / rate), spectrum.frequency, spectrum.power, right=0
+    )
+    white = random.standard_normal(2 * len(power), np.float32).view(np.complex64)
+    return at_reference_level(
+        scipy.fft.irfft(white * np.sqrt(power, dtype=np.float32), size)[:samples]
+    )

@@ -1,0 +1,153 @@
+"""A corpus's audio, checked once and then read as the model hears it."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from glimpsejax import audio, limits
+from glimpsejax.audio import Waveform
+from glimpsejax.batching import map_batches, ordered_map
+from glimpsejax.corpora import Corpus, Recording
+from glimpsejax.errors import InputError, notify, refuse
+from glimpsejax.maskers.spectrum import energy_spectrum, spectrum_dataset
+from glimpsejax.patterns import FrontEnd, Pattern
+from glimpsejax.settings import PRESETS, ModelSettings
+
+T = TypeVar("T")
+_READ_AT_ONCE = 64
+
+
+class Reader(NamedTuple):
+    """Reads recordings at the corpus's one sample rate."""
+
+    sample_rate: int
+    mixed_rates: bool
+    stereo: str | None
+
+    def __call__(self, recording: Recording) -> Waveform:
+        waveform, rate = audio.read_audio(recording.path, self.stereo)
+        if self.mixed_rates and rate == self.sample_rate:
+            # The others lose the very top of the band in resampling, so these must lose it too.
+            waveform, rate = audio.resample(waveform, rate, 2 * rate), 2 * rate
+        return audio.resample(waveform, rate, self.sample_rate)
+
+
+@dataclass(frozen=True)
+class Material:
+    """What one pass over a corpus finds. It holds no audio, so it stays small."""
+
+    corpus: Corpus
+    front_end: FrontEnd
+    reader: Reader
+    cuts: NDArray[np.int64]  # (recording, 2): first sample and one past the last
+    digests: list[str]  # of the samples, so that a changed recording is noticed
+    spectrum: xr.Dataset
+
+    @property
+    def samples(self) -> NDArray[np.int64]:
+        """Each recording's length after its cut."""
+        return self.cuts[:, 1] - self.cuts[:, 0]
+
+    @property
+    def frames(self) -> NDArray[np.int64]:
+        """The same in frames."""
+        return -(-self.samples // self.front_end.hop)
+
+    def waveform(self, index: int) -> Waveform:
+        """A recording, cut and at the reference level."""
+        recording = self.corpus.recordings[index]
+        waveform = self.reader(recording)
+        if digest(waveform) != self.digests[index]:
+            raise InputError(f"{recording.path}: changed while it was in use; run again")
+        return audio.at_reference_level(waveform[slice(*self.cuts[index])])
+
+    def patterns(self, indices: Sequence[int]) -> list[Pattern]:
+        """The clean STEPs of some recordings."""
+        return map_batches(
+            lambda batch: self.front_end.patterns([self.waveform(indices[n]) for n in batch]),
+            self.samples[list(indices)].tolist(),
+            _READ_AT_ONCE,
+        )
+
+
+def digest(waveform: Waveform) -> str:
+    """Identifies samples."""
+    return hashlib.sha256(np.ascontiguousarray(waveform).data).hexdigest()[:32]
+
+
+def _attempts(
+    function: Callable[[Recording], T], corpus: Corpus, problems: list[str]
+) -> Iterator[T]:
+    """Apply to every recording, and note what fails without stopping."""
+
+    def attempt(recording: Recording) -> T | InputError:
+        try:
+            return function(recording)
+        except InputError as error:
+            return error
+
+    for outcome in ordered_map(attempt, corpus.recordings):
+        if isinstance(outcome, InputError):
+            problems.extend(outcome.problems)
+        else:
+            yield outcome
+
+
+def _sample_rate(recording: Recording) -> int:
+    with audio.open_audio(recording.path) as file:
+        require_sentence_length(file.frames, file.samplerate, str(recording.path))
+        return int(file.samplerate)
+
+
+def require_sentence_length(samples: int, rate: int, name: str) -> None:
+    """Refuse a recording that is too long to be one word or sentence."""
+    if samples > limits.SENTENCE_SECONDS * rate:
+        raise InputError(
+            f"{name}: lasts {samples / rate:.0f} s; the recogniser takes one word or sentence "
+            f"of at most {limits.SENTENCE_SECONDS} s"
+        )
+
+
+def survey(corpus: Corpus, settings: ModelSettings) -> Material:
+    """Read every recording once, so that bad ones are found before the long work starts."""
+    problems: list[str] = []
+    rates = set(_attempts(_sample_rate, corpus, problems))
+    if not rates:
+        refuse(problems)
+    reader = Reader(min(rates), len(rates) > 1, settings.stereo)
+    if reader.mixed_rates:
+        notify(
+            f"sample rates differ, so all recordings are analysed at the lowest, {min(rates)} Hz"
+        )
+    front_end = FrontEnd.checked(
+        reader.sample_rate,
+        settings.channels,
+        settings.low_hz,
+        settings.high_hz,
+        PRESETS[settings.preset].high_hz,
+    )
+
+    def measure(recording: Recording) -> tuple[slice, str, NDArray[np.float64]]:
+        _sample_rate(recording)
+        waveform, rate = reader(recording), reader.sample_rate
+        span = audio.speech_span(waveform, rate) if settings.trim else slice(0, len(waveform))
+        return (
+            span,
+            digest(waveform),
+            energy_spectrum(audio.at_reference_level(waveform[span]), rate),
+        )
+
+    cuts, digests, problems = [], [], []
+    energy: NDArray[Any] = np.zeros(1)
+    for span, samples_digest, own_energy in _attempts(measure, corpus, problems):
+        cuts.append((span.start, span.stop))
+        digests.append(samples_digest)
+        energy = energy + own_energy
+    refuse(problems)
+    spectrum = spectrum_dataset(energy, reader.sample_rate)
+    return Material(corpus, front_end, reader, np.array(cuts), digests, spectrum)

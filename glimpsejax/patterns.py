@@ -1,0 +1,172 @@
+"""Excitation patterns of any number of signals, of any length."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from typing import Any
+
+import jax
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from glimpsejax import limits, options, store
+from glimpsejax.audio import Waveform, load_signals
+from glimpsejax.batching import batch_scale, map_batches, stack_padded
+from glimpsejax.errors import InputError, notify
+from glimpsejax.kernels import filterbank
+from glimpsejax.kernels.filterbank import FLOOR_DB, Filterbank
+
+Pattern = NDArray[np.float32]  # (frame, channel), dB
+
+DEFAULT_HIGH_HZ = 8000.0
+_ROWS = 16
+# Rows × frames in one call: enough to hide the call's cost, and little to waste on a short signal.
+_FRAMES_A_CALL = 256
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    """The filterbank's settings at one sample rate."""
+
+    sample_rate: int
+    channels: int
+    low_hz: float
+    high_hz: float
+
+    @classmethod
+    def checked(
+        cls,
+        sample_rate: int,
+        channels: int,
+        low_hz: float,
+        high_hz: float | None,
+        default_high_hz: float = DEFAULT_HIGH_HZ,
+    ) -> "FrontEnd":
+        """The default top frequency drops to Nyquist; an explicit one above it is refused."""
+        nyquist = sample_rate / 2
+        low = options.number(low_hz, "low_hz")
+        high = default_high_hz if high_hz is None else options.number(high_hz, "high_hz")
+        if high > nyquist:
+            if high_hz is not None:
+                raise InputError(
+                    f"high_hz of {high:g} is above the Nyquist frequency, {nyquist:g} Hz"
+                )
+            notify(
+                f"the top channel drops from {high:g} Hz to the Nyquist frequency, {nyquist:g} Hz"
+            )
+            high = nyquist
+        if not 0 < low < high:
+            raise InputError(f"low_hz must lie between 0 and the top frequency, {high:g} Hz")
+        return cls(sample_rate, options.whole(channels, "channels", 1, limits.CHANNELS), low, high)
+
+    @property
+    def centres(self) -> NDArray[np.float64]:
+        """Centre frequencies in Hz."""
+        return filterbank.centre_frequencies(self.channels, self.low_hz, self.high_hz)
+
+    @property
+    def hop(self) -> int:
+        """Samples in a frame."""
+        return filterbank.hop_length(self.sample_rate)
+
+    @property
+    def frame_seconds(self) -> float:
+        """The duration of a frame: 10 ms, to the nearest sample."""
+        return self.hop / self.sample_rate
+
+    def frames(self, samples: int) -> int:
+        """Frames in a signal."""
+        return math.ceil(samples / self.hop)
+
+    def coords(self, frames: int) -> dict[str, Any]:
+        """Labels for the `frame` and `channel` dimensions."""
+        index = np.arange(frames)
+        return {
+            "frame": index,
+            "time": ("frame", index * self.frame_seconds),
+            "channel": self.centres,
+        }
+
+    def levels(self, waveforms: Sequence[Waveform]) -> list[Pattern]:
+        """Each signal's pattern before the floor, so that a gain can still be added."""
+        rows = next((n for n in (1, 2, 4, _ROWS) if n >= len(waveforms)), _ROWS * batch_scale())
+        return map_batches(
+            lambda batch: self._filter([waveforms[index] for index in batch], rows),
+            [len(waveform) for waveform in waveforms],
+            rows,
+        )
+
+    def patterns(self, waveforms: Sequence[Waveform]) -> list[Pattern]:
+        """Each signal's STEP."""
+        return [floored(levels) for levels in self.levels(waveforms)]
+
+    def _filter(self, waveforms: list[Waveform], rows: int) -> list[Pattern]:
+        # Chunks of one size carry the filter state on, so no length compiles anything new.
+        bank = _bank(self)
+        state = filterbank.initial_state(bank, rows)
+        size = _FRAMES_A_CALL // min(rows, _ROWS) * self.hop
+        chunks = []
+        for start in range(0, max(map(len, waveforms)), size):
+            samples = stack_padded([x[start : start + size] for x in waveforms], rows, size)
+            state, chunk = filterbank.filter_chunk(bank, state, samples)
+            chunks.append(chunk)
+        levels = np.concatenate(chunks, axis=1)
+        return [row[: self.frames(len(x))] for row, x in zip(levels, waveforms, strict=False)]
+
+
+@lru_cache(maxsize=16)
+def _bank(front_end: FrontEnd) -> Filterbank:
+    bank = filterbank.design_filterbank(front_end.sample_rate, front_end.centres)
+    on_device: Filterbank = jax.device_put(bank)
+    return on_device
+
+
+def floored(levels: NDArray[np.float32], gain_db: float = 0.0) -> Pattern:
+    """The STEP of a signal with these levels, after a gain."""
+    return np.maximum(levels + np.float32(gain_db), np.float32(FLOOR_DB))
+
+
+def step(
+    waveform: Any,
+    sample_rate: float | None = None,
+    channels: int = 64,
+    low_hz: float = 50,
+    high_hz: float | None = None,
+    *,
+    stereo: str | None = None,
+) -> xr.DataArray:
+    """The spectro-temporal excitation pattern of Cooke (2006), section IV B 1.
+
+    Args:
+        waveform: samples, (sample,), or a file. A (token, sample) array or a list adds a leading
+            `token` dimension, with NaN after the end of the shorter ones. The level is kept.
+        sample_rate: in Hz. Files bring their own.
+        channels: gammatone filters, equally spaced in ERB-rate from `low_hz` to `high_hz`.
+        high_hz: 8,000 Hz by default, or the Nyquist frequency if that is lower.
+        stereo: "left", "right" or "mean", for audio whose sides differ.
+
+    Returns:
+        (frame, channel), in dB re an amplitude of 1 and floored at −120 dB, at 100 frames a second.
+
+    Example:
+        >>> step(np.sin(2 * np.pi * 1000 * np.arange(16000) / 16000), 16000).shape
+        (100, 64)
+    """
+    signals = load_signals(waveform, sample_rate, "waveform", stereo)
+    front_end = FrontEnd.checked(signals.sample_rate, channels, low_hz, high_hz)
+    patterns = front_end.patterns(signals.waveforms)
+    values = stack_padded(patterns, fill=np.nan)
+    dataset = xr.Dataset(
+        {"step": (("token", "frame", "channel"), values)},
+        front_end.coords(values.shape[1]) | token_coords(patterns),
+    )
+    store.stamp(dataset, "step", asdict(front_end))
+    labelled = dataset["step"].assign_attrs(dataset.attrs)
+    return labelled if signals.batched else labelled.isel(token=0, drop=True)
+
+
+def token_coords(patterns: Sequence[Pattern]) -> dict[str, Any]:
+    """Labels for the `token` dimension of a batch."""
+    return {"token": np.arange(len(patterns)), "frames": ("token", [len(p) for p in patterns])}

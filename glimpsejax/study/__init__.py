@@ -1,0 +1,1 @@
+"""Whole studies: plan, train, test and store, one (speaker, fold) job at a time."""

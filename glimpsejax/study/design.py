@@ -1,0 +1,92 @@
+"""What the model hears: every token in every condition, or a listening test's own trials."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from glimpsejax import store
+from glimpsejax.corpora import Corpus
+from glimpsejax.errors import InputError, notify
+from glimpsejax.listeners.labels import match_files, match_maskers, unmatched_report
+from glimpsejax.listeners.table import read_listeners
+from glimpsejax.maskers.names import parse_masker
+from glimpsejax.settings import StudySettings
+from glimpsejax.study.splits import UNTESTED, Split
+
+
+class Item(NamedTuple):
+    """A recording, and the maskers and SNRs that it is heard in."""
+
+    recording: int
+    maskers: tuple[str, ...]  # labels
+    snrs: tuple[float, ...]
+    trial: int = -1  # its place in `Design.trials`
+    draw: str = ""  # gives each trial of one recording its own noise
+
+
+@dataclass(frozen=True)
+class Design:
+    """The items, with the rows of the table that they come from if there is one."""
+
+    items: list[Item]
+    trials: xr.Dataset | None = None
+
+    @property
+    def digest(self) -> str | None:
+        """Identifies a table of trials."""
+        return None if self.trials is None else store.fingerprint(self.items)
+
+
+def _labels(settings: StudySettings) -> tuple[str, ...]:
+    return tuple(parse_masker(name).label for name in settings.masker)
+
+
+def crossed_design(corpus: Corpus, split: Split, settings: StudySettings) -> Design:
+    """Every tested recording in every masker at every SNR."""
+    tested, labels = np.flatnonzero(split.fold != UNTESTED).tolist(), _labels(settings)
+    return Design([Item(index, labels, settings.snr) for index in tested])
+
+
+def trial_design(corpus: Corpus, split: Split, settings: StudySettings) -> Design:
+    """One item for each row of a listeners' table. Rows that match nothing are reported."""
+    assert settings.trials
+    trials = read_listeners(settings.trials, answers=False)
+    if "file" not in trials:
+        raise InputError(f"{settings.trials}: needs a file column to say what each trial played")
+    recordings = corpus.recordings
+    found = match_files(trials, [x.file for x in recordings], [x.speaker for x in recordings])
+    labels = _labels(settings)
+    maskers = match_maskers(trials, labels)
+    reasons = np.select(
+        [found < 0, split.fold[found] == UNTESTED, maskers < 0],
+        [
+            "its file matches no single recording of the corpus",
+            "its file is kept for training by the split column",
+            "its masker is not one of --masker",
+        ],
+        "",
+    )
+    report = unmatched_report(trials, reasons)
+    if (reasons != "").all():
+        raise InputError(report)
+    if report:
+        notify(report)
+    kept = np.flatnonzero(reasons == "")
+    listeners = trials["listener"].values if "listener" in trials else [""] * len(found)
+    seen: Counter[tuple[str, int, int, float]] = Counter()
+    items = []
+    for place, row in enumerate(kept):
+        # Counting equal rows, and not all rows, keeps the draws when the table is sorted anew.
+        key = (
+            str(listeners[row]),
+            int(found[row]),
+            int(maskers[row]),
+            float(trials["snr"].values[row]),
+        )
+        seen[key] += 1
+        draw = f"{key[0]}/{key[3]}/{seen[key]}"
+        items.append(Item(key[1], (labels[key[2]],), (key[3],), place, draw))
+    return Design(items, trials.isel(trial=kept))

@@ -1,0 +1,201 @@
+"""A study, checked and laid out as jobs, before any long work starts."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import xarray as xr
+
+from glimpsejax import limits, store
+from glimpsejax.audio import PathName
+from glimpsejax.corpora import read_corpus
+from glimpsejax.errors import InputError
+from glimpsejax.grammar import Grammar, build_grammar
+from glimpsejax.listening import Sweep
+from glimpsejax.material import Material, survey
+from glimpsejax.settings import ModelSettings, StudySettings, as_dict
+from glimpsejax.study.design import Design, Item, crossed_design, trial_design
+from glimpsejax.study.noise import StudyNoise, prepare_noise
+from glimpsejax.study.splits import Split, split_corpus
+from glimpsejax.training import Capacity, capacity
+
+POOLED = "all-talkers"
+
+
+class Job(NamedTuple):
+    """The unit of work, of resuming and of clusters: one talker's tokens in one fold."""
+
+    speaker: str
+    fold: int
+    items: list[Item]
+
+    @property
+    def name(self) -> str:
+        """The stem of the files that it writes."""
+        return file_stem(self.speaker, self.fold)
+
+
+def file_stem(speaker: str | None, fold: int) -> str:
+    """A name that is safe and distinct on any file system. None is the pooled talkers."""
+    if speaker is not None and not re.fullmatch(r"[a-z0-9_]{1,40}", speaker):
+        speaker = f"{re.sub(r'[^A-Za-z0-9]+', '_', speaker)[:40]}-{store.fingerprint(speaker)[:8]}"
+    return f"{speaker or POOLED}-fold{fold}"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a job needs to know. It holds no corpus audio, so it can be sent to workers."""
+
+    model: ModelSettings
+    study: StudySettings
+    material: Material
+    grammar: Grammar
+    split: Split
+    noise: StudyNoise
+    design: Design
+
+    @cached_property
+    def jobs(self) -> list[Job]:
+        """In an order that lets neighbours share their training speech and their noise."""
+        recordings, grouped = self.material.corpus.recordings, defaultdict(list)
+        for item in self.design.items:
+            grouped[
+                recordings[item.recording].speaker, int(self.split.fold[item.recording])
+            ].append(item)
+        speakers = {name: place for place, name in enumerate(self.material.corpus.speakers)}
+        order = sorted(
+            grouped, key=lambda key: (key[1] * self.study.pooled, speakers[key[0]], key[1])
+        )
+        return [Job(*key, grouped[key]) for key in order]
+
+    @cached_property
+    def models(self) -> dict[str, Job]:
+        """Each model's name, and a job that uses it."""
+        return {self.model_name(job): job for job in self.jobs}
+
+    @cached_property
+    def capacity(self) -> Capacity:
+        """One size for all the models, so that talkers are compared fairly."""
+        corpus = self.material.corpus
+        sets = [
+            (
+                str(corpus.path) + ("" if self.study.pooled else f", talker {job.speaker}"),
+                [corpus.recordings[index] for index in self.training_set(job)],
+            )
+            for job in self.models.values()
+        ]
+        return capacity(self.grammar, sets, self.model)
+
+    @property
+    def sweep(self) -> Sweep:
+        """The settings at which each mixture is decoded."""
+        return Sweep(self.study.threshold, self.study.min_area, self.study.variant)
+
+    def token_numbers(self, job: Job) -> list[int]:
+        """The place of each of a job's items among its talker's tokens, or among the trials."""
+        if self.design.trials is not None:
+            return [item.trial for item in job.items]
+        own = [
+            x.recording for other in self.jobs if other.speaker == job.speaker for x in other.items
+        ]
+        places = {recording: place for place, recording in enumerate(sorted(own))}
+        return [places[item.recording] for item in job.items]
+
+    def model_name(self, job: Job) -> str:
+        """The stem of the file of a job's model."""
+        return file_stem(None if self.study.pooled else job.speaker, job.fold)
+
+    def training_pool(self, job: Job) -> list[int]:
+        """The recordings from which the models of all the job's folds are trained."""
+        recordings = enumerate(self.material.corpus.recordings)
+        return [n for n, one in recordings if self.study.pooled or one.speaker == job.speaker]
+
+    def training_set(self, job: Job) -> list[int]:
+        """The recordings that train a job's model."""
+        allowed = self.split.trains(job.fold)
+        return [index for index in self.training_pool(job) if allowed[index]]
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """What every stored file carries."""
+        return as_dict(self.model, self.study) | {
+            "corpus": str(self.material.corpus.path.absolute())
+        }
+
+    def stamp(self, dataset: xr.Dataset, kind: str) -> xr.Dataset:
+        """Mark a Dataset as this study's."""
+        front_end = asdict(self.material.front_end)
+        return store.stamp(dataset, kind, self.settings, fingerprint=self.fingerprint, **front_end)
+
+    def model_fingerprint(self, job: Job) -> str:
+        """Changes with anything that would change the job's model."""
+        return store.fingerprint(
+            store.PACKAGE_VERSION,
+            self._model_basis,
+            self.capacity,
+            self._recordings_digest(self.training_set(job)),
+        )
+
+    @cached_property
+    def _model_basis(self) -> dict[str, Any]:
+        words = store.fingerprint(self.grammar.states, self.grammar.choices)
+        chosen = asdict(self.model) | asdict(self.material.front_end) | {"lexicon": words}
+        return {name: value for name, value in chosen.items() if name != "speakers"}
+
+    def _recordings_digest(self, indices: Sequence[int]) -> str:
+        recordings, digests = self.material.corpus.recordings, self.material.digests
+        chosen = [(recordings[index], digests[index]) for index in indices]
+        return store.fingerprint(
+            [(x.speaker, x.file, x.words, x.split, digest) for x, digest in chosen]
+        )
+
+    @cached_property
+    def identity(self) -> dict[str, dict[str, Any]]:
+        """What a later run must keep `fixed`, and what it may extend, to lose no stored result."""
+        settings, everything = self.settings, range(len(self.material.digests))
+        fixed = {"recordings": self._recordings_digest(everything)} | self._model_basis
+        fixed |= {name: settings[name] for name in ("pooled", "split", "folds", "seed")}
+        fixed |= {"trials": self.design.digest, "package version": store.PACKAGE_VERSION}
+        lists = {
+            name: settings[name] for name in ("snr", "threshold", "min_area", "variant", "keep")
+        }
+        lists |= {
+            "masker": list(self.noise.digests.items()),
+            "repeats": [*range(self.study.repeats)],
+        }
+        return {"fixed": fixed, "extendable": lists}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with anything that would change a job's files."""
+        return store.fingerprint(self.identity)
+
+
+def make_plan(corpus: PathName, model: ModelSettings, study: StudySettings) -> Plan:
+    """Check everything that can be checked, the quickest first."""
+    listing = read_corpus(corpus, model.speakers)
+    conditions = study.masker, study.snr, study.threshold, study.min_area, study.variant
+    answers = math.prod(map(len, conditions[2 * bool(study.trials) :])) * study.repeats
+    tested = len(listing.recordings) // (study.folds if study.split == "holdout" else 1)
+    _require_answers(answers * tested * len(listing.slots))
+    material = survey(listing, model)
+    grammar = build_grammar(listing, material.frames, model)
+    split = split_corpus(listing, grammar, study)
+    design = (trial_design if study.trials else crossed_design)(listing, split, study)
+    _require_answers(answers * len(design.items) * len(listing.slots))
+    noise = prepare_noise(material, design, model, study)
+    plan = Plan(model, study, material, grammar, split, noise, design)
+    _ = plan.capacity  # refuses a word with too few recordings
+    return plan
+
+
+def _require_answers(answers: int) -> None:
+    if answers > limits.ANSWERS:
+        raise InputError(
+            f"the study would store {answers:,} words heard, and the limit is {limits.ANSWERS:,}; "
+            "divide it by talker or by setting"
+        )

@@ -1,0 +1,121 @@
+"""Joining the jobs' answers into one Dataset of results."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from glimpsejax import schema, store
+from glimpsejax.corpora import Recording
+from glimpsejax.models import slot_coords
+from glimpsejax.settings import PRESETS
+from glimpsejax.study.folder import Folder
+from glimpsejax.study.plan import Job
+
+_CONDITIONS = ("masker", "snr", "threshold", "min_area", "variant", "repeat")
+_PADDING = {"f": np.nan, "i": -1, "U": "", "O": ""}
+
+
+def assemble(folder: Folder) -> xr.Dataset:
+    """The results of a study whose jobs have all finished. See docs/files.md."""
+    plan, grammar = folder.plan, folder.plan.grammar
+    if plan.design.trials is None:
+        speakers = [
+            s for s in plan.material.corpus.speakers if any(j.speaker == s for j in plan.jobs)
+        ]
+        parts = [_tokens(folder, [job for job in plan.jobs if job.speaker == s]) for s in speakers]
+        results = _by_speaker(parts).assign_coords(speaker=speakers)
+        results = results.transpose("speaker", *_CONDITIONS, "token", "slot")
+    else:
+        results = _tokens(folder, plan.jobs).drop_vars("token").rename_dims(token="trial")
+        table = plan.design.trials
+        results = results.assign_coords(
+            {name: table[name].variable for name in ("row", "listener") if name in table}
+        )
+        results = results.transpose(*_CONDITIONS[2:], "trial", "slot")
+    # Index −1 is a missing token. Objects share their text, which keeps a large sweep small.
+    words = np.array([*grammar.words, ""], object)
+    heard, spoken = results["word_index"], results["target_index"]
+    results["correct"] = (heard == spoken).astype(np.float32).where(spoken >= 0)
+    results["response"] = heard.dims, words[heard.values]
+    results["target"] = spoken.dims, words[spoken.values].astype(str)
+    results = results.drop_vars(["word_index", "target_index"]).assign_coords(slot_coords(grammar))
+    plan.stamp(results, "results" if plan.design.trials is None else "trials")
+    return results.assign_attrs(
+        best_fit=json.dumps(PRESETS[plan.model.preset].best_fit),
+        components=plan.capacity.components,
+        variance_floor=plan.capacity.variance_floor,
+        tested_on_training=int(plan.split.always_trains.any()),
+        synthetic=int(plan.material.corpus.synthetic),
+    )
+
+
+def _tokens(folder: Folder, jobs: Sequence[Job]) -> xr.Dataset:
+    """Some jobs' answers along one `token` dimension, with what is known of each recording."""
+    plan, material = folder.plan, folder.plan.material
+    loaded = [
+        store.load(folder.job_file("answers", job)).drop_vars(["speaker", "fold", "word"])
+        for job in jobs
+    ]
+    tokens = xr.concat(
+        loaded, "token", "all", "minimal", "override", join="exact", combine_attrs="drop"
+    )
+    indices = [item.recording for job in jobs for item in job.items]
+    recordings = [material.corpus.recordings[index] for index in indices]
+    places = {word: place for place, word in enumerate(plan.grammar.words)}
+    tokens["target_index"] = (
+        ("token", "slot"),
+        [[places[w] for w in one.words] for one in recordings],
+    )
+    tokens["glimpse_count"] = tokens["glimpse_count"].astype(np.float32)
+    columns = {
+        "fold": plan.split.fold[indices],
+        "cut_end": material.cuts[indices, 1] / material.front_end.sample_rate,
+        "speaker": [one.speaker for one in recordings],
+        **_labels(recordings, material.corpus.recordings),
+    }
+    labelled = tokens.assign_coords({name: ("token", values) for name, values in columns.items()})
+    return labelled.sortby("token")
+
+
+def _labels(recordings: Sequence[Recording], everything: Sequence[Recording]) -> dict[str, Any]:
+    """The corpus's own columns: numbers where that loses nothing, and otherwise text."""
+    columns: dict[str, Any] = {}
+    for name in dict.fromkeys(name for one in everything for name in one.labels):
+        texts = [one.labels.get(name, "") for one in recordings]
+        values = {one.labels.get(name, "") for one in everything} - {""}
+        is_numeric = values and all(
+            re.fullmatch(r"-?(0|[1-9]\d{0,14})([.,]\d+)?", x) for x in values
+        )
+        taken = name != "sex" and (name in schema.VARIABLES or name == "target_index")
+        columns[f"corpus_{name}" if taken else name] = (
+            [float(text.replace(",", ".") or "nan") for text in texts] if is_numeric else texts
+        )
+    return columns
+
+
+def _by_speaker(parts: list[xr.Dataset]) -> xr.Dataset:
+    """Pad talkers to one length and stack them. A label that each keeps throughout is theirs."""
+    tokens = np.arange(max(part.sizes["token"] for part in parts))
+    along_token = [
+        name for name, x in parts[0].coords.items() if x.dims == ("token",) and name != "token"
+    ]
+    of_speaker = [
+        name
+        for name in along_token
+        if (name in ("speaker", "sex") or name not in schema.VARIABLES)
+        and all(len(np.unique(part[name])) == 1 for part in parts)
+    ]
+    fills = {
+        name: _PADDING[x.dtype.kind] for name, x in parts[0].variables.items() if "token" in x.dims
+    }
+    padded = [
+        part.assign_coords({name: part[name].values[0] for name in of_speaker}).reindex(
+            token=tokens, fill_value=fills
+        )
+        for part in parts
+    ]
+    return xr.concat(padded, "speaker", "all", along_token, "override", join="exact")

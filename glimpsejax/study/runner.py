@@ -1,0 +1,134 @@
+"""Running a study from start to finish, or from where it stopped."""
+
+import math
+import shutil
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jax
+import xarray as xr
+from rich.filesize import decimal
+
+from glimpsejax import store
+from glimpsejax.audio import PathName
+from glimpsejax.errors import InputError
+from glimpsejax.progress import Progress
+from glimpsejax.settings import resolve
+from glimpsejax.study.folder import Folder
+from glimpsejax.study.plan import Job, Plan, make_plan
+from glimpsejax.study.results import assemble
+from glimpsejax.study.worker import Worker
+
+# For the time left: training on a recording takes about as long as decoding it this many times.
+_TRAINING_COST = 2.0
+
+
+def run(
+    corpus: PathName,
+    out: PathName,
+    *,
+    preset: str = "barker2007",
+    overwrite: bool = False,
+    progress: bool = False,
+    **options: Any,
+) -> xr.Dataset:
+    """Train models on clean speech, test them in noise, and store everything under `out`.
+
+    Running it again goes on from where it stopped. More SNRs, maskers or thresholds reuse the
+    stored models.
+
+    Args:
+        corpus: a Grid folder, or a table with `file`, `speaker` and `transcript`.
+        out: the study's folder.
+        preset: `barker2007` or `cooke2006`.
+        overwrite: whether to replace other results in `out`.
+        progress: whether to show the disk needed and the time left, on stderr.
+        **options: any field of `ModelSettings` or `StudySettings`, such as `snr=["clean", 0, -8]`,
+            `threshold`, `min_area`, `variant`, `masker`, `keep` or `seed`. See docs/studies.md.
+
+    Returns:
+        The contents of `out/results.nc`: `correct` by speaker, masker, snr, threshold, min_area,
+        variant, repeat, token and slot, and more. With `trials`, those of `out/trials.nc`.
+    """
+    plan = make_plan(corpus, *resolve(preset, options))
+    folder = Folder(Path(out).absolute(), plan)
+    with folder.claimed(overwrite):
+        jobs = [job for job in plan.jobs if not folder.has_finished(job)]
+        untrained = {name for name, job in plan.models.items() if not folder.has_model(job)}
+        total = sum(_training_work(plan, plan.models[name]) for name in untrained)
+        with Progress(progress, total + sum(_testing_work(plan, job) for job in jobs)) as shown:
+            shown.say(_announcement(folder, jobs))
+            _run_here(folder, jobs, untrained, shown)
+        results = assemble(folder)
+        store.save(results, folder.results_file, overwrite=True)
+    return results
+
+
+def _run_here(folder: Folder, jobs: Sequence[Job], untrained: set[str], shown: Progress) -> None:
+    plan, worker = folder.plan, Worker(folder)
+
+    def advance(activity: str, work: float, share: float) -> None:
+        shown.advance(activity, work * share)
+
+    for job in jobs:
+        what = f"{job.speaker}, fold {job.fold}"
+        if plan.model_name(job) in untrained:
+            worker.train(job, partial(advance, f"training {what}", _training_work(plan, job)))
+            untrained.remove(plan.model_name(job))
+        worker.test(job, partial(advance, f"testing {what}", _testing_work(plan, job)))
+
+
+def _mixtures(plan: Plan, job: Job) -> int:
+    """How many mixtures each of a job's tokens is heard in."""
+    return len(job.items[0].maskers) * len(job.items[0].snrs) * plan.study.repeats
+
+
+def _training_work(plan: Plan, job: Job) -> float:
+    return _TRAINING_COST * len(plan.training_set(job))
+
+
+def _testing_work(plan: Plan, job: Job) -> float:
+    return len(job.items) * _mixtures(plan, job) * (1 + math.prod(map(len, plan.sweep)))
+
+
+def disk_needed(plan: Plan, jobs: Sequence[Job]) -> int:
+    """About how many bytes some jobs will store."""
+    channels, states = plan.material.front_end.channels, len(plan.grammar.states)
+    settings, slots = math.prod(map(len, plan.sweep)), len(plan.grammar.slots)
+    model_bytes = 8 * states * plan.capacity.components * channels * (1 + plan.model.deltas)
+    total = float(model_bytes * len({plan.model_name(job) for job in jobs}))
+    for job in jobs:
+        mixtures, segments = _mixtures(plan, job), len(job.items[0].maskers) * plan.study.repeats
+        bytes_a_frame = {
+            "steps": 4 * channels * (1 + segments + mixtures),
+            "masks": 0.05 * channels * mixtures * settings / len(plan.study.variant),
+            "paths": 0.5 * mixtures * settings,
+            "likelihoods": 4 * states * mixtures * settings,
+        }
+        # Chunks of 32 frames are half empty, on average, at a token's end.
+        frames = int((plan.material.frames[[item.recording for item in job.items]] + 16).sum())
+        total += frames * sum(bytes_a_frame[kind] for kind in plan.study.keep)
+        total += (
+            len(job.items) * mixtures * settings * slots * (4 + 16 * ("paths" in plan.study.keep))
+        )
+    return round(total)
+
+
+def _announcement(folder: Folder, jobs: Sequence[Job]) -> str:
+    plan = folder.plan
+    needed, free = disk_needed(plan, jobs), shutil.disk_usage(folder.path).free
+    if needed > free:
+        raise InputError(
+            f"{folder.path}: needs about {decimal(needed)} and has {decimal(free)} free; "
+            "store less with --keep"
+        )
+    talkers, done = len({job.speaker for job in plan.jobs}), len(plan.jobs) - len(jobs)
+    return (
+        f"{len(plan.design.items):,} tokens of {talkers} talker{'s' * (talkers > 1)} × "
+        f"{_mixtures(plan, plan.jobs[0])} mixtures × {math.prod(map(len, plan.sweep))} settings, on "
+        f"{jax.local_devices()[0].device_kind}. "
+        + (f"{done} of {len(plan.jobs)} jobs are already done. " if done else "")
+        + f"This will use about {decimal(needed)} of disk in {folder.path}."
+    )

@@ -1,0 +1,147 @@
+"""Running jobs: train a model if it is not stored, then test it and store what it heard."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from glimpsejax import store
+from glimpsejax.batching import Padding, longest_first, ordered_map
+from glimpsejax.listening import ANSWERS, DIMS, KEPT, Arrays, Listener
+from glimpsejax.models import Recogniser, load_recogniser, slot_coords, state_coords
+from glimpsejax.patterns import Pattern
+from glimpsejax.study.folder import Folder
+from glimpsejax.study.plan import Job
+from glimpsejax.study.streaming import streamed
+from glimpsejax.training import train_model
+
+Advance = Callable[[float], None]
+_JOB_DIMS = DIMS | {"masker_start": ("masker",)}
+_ANSWER_NAMES = (*ANSWERS, "masker_start")
+
+
+class Worker:
+    """Runs jobs one after another, and holds on to what the next is likely to need."""
+
+    def __init__(self, folder: Folder) -> None:
+        self.folder, self.plan = folder, folder.plan
+        self._patterns: dict[int, Pattern] = {}
+        self._recognisers: dict[str, Recogniser] = {}
+
+    def train(self, job: Job, advance: Advance = lambda share: None) -> None:
+        """Train and store the model that a job tests."""
+        plan, pool = self.plan, self.plan.training_pool(job)
+        if pool[0] not in self._patterns:
+            self._patterns.clear()
+            self._patterns.update(zip(pool, plan.material.patterns(pool), strict=True))
+        indices = plan.training_set(job)
+        patterns = [self._patterns[index] for index in indices]
+        model = train_model(
+            plan.material, indices, patterns, plan.grammar, plan.capacity, plan.model, advance
+        )
+        model.attrs["fingerprint"] = plan.model_fingerprint(job)
+        store.save(model, self.folder.job_file("models", job), overwrite=True)
+
+    def test(self, job: Job, advance: Advance = lambda share: None) -> None:
+        """Present a job's items to its stored model, and store the answers and intermediates."""
+        plan, material = self.plan, self.plan.material
+        frames = material.frames[[item.recording for item in job.items]]
+        mixtures = len(job.items[0].maskers) * len(job.items[0].snrs) * plan.study.repeats
+        files = {kind: KEPT[kind] for kind in plan.study.keep}
+        wanted = {*ANSWERS, *(name for names in files.values() for name in names)}
+        listener = Listener(
+            self._recogniser(job),
+            plan.sweep,
+            wanted,
+            Padding(material.frames),
+            mixtures * len(plan.design.items),
+        )
+        plan.noise.signals(job.speaker)  # made now, and not by several threads at once
+
+        def hear(tokens: list[int]) -> list[Arrays]:
+            presented = [plan.noise.present(material, job.items[token]) for token in tokens]
+            heard = listener.hear([presentation for presentation, _ in presented])
+            return [
+                {
+                    name: self._shaped(name, x)
+                    for name, x in (arrays | {"masker_start": np.array(starts)}).items()
+                }
+                for arrays, (_, starts) in zip(heard, presented, strict=True)
+            ]
+
+        groups = longest_first(frames, listener.group_size(mixtures, int(frames.max())))
+        answers: dict[int, Arrays] = {}
+        with ExitStack() as stack:
+            writers = [
+                stack.enter_context(
+                    streamed(
+                        self._labels(job, kind, names),
+                        {name: self._dims(name) for name in names},
+                        self.folder.job_file(kind, job),
+                    )
+                )
+                for kind, names in files.items()
+            ]
+            for tokens, heard in zip(groups, ordered_map(hear, groups), strict=True):
+                for token, arrays in zip(tokens, heard, strict=True):
+                    answers[token] = {name: arrays[name] for name in _ANSWER_NAMES}
+                    for write in writers:
+                        write(token, arrays)
+                advance(len(tokens) / len(job.items))
+        dataset = self._labels(job, "answers", _ANSWER_NAMES)
+        for name in _ANSWER_NAMES:
+            values = np.stack([answers[token][name] for token in range(len(job.items))])
+            dataset[name] = ("token", *self._dims(name)), values
+        store.save(
+            plan.stamp(dataset, "answers"), self.folder.job_file("answers", job), overwrite=True
+        )
+
+    def _recogniser(self, job: Job) -> Recogniser:
+        name = self.plan.model_name(job)
+        if name not in self._recognisers:
+            self._recognisers = {name: load_recogniser(self.folder.job_file("models", job))}
+        return self._recognisers[name]
+
+    def _dims(self, name: str) -> tuple[str, ...]:
+        """The listener's `masker` holds the repeats too. A trial has one masker and one SNR."""
+        dims = _JOB_DIMS[name]
+        dims = ("masker", "repeat", *dims[1:]) if dims[0] == "masker" else dims
+        return tuple(
+            dim for dim in dims if not (self.plan.study.trials and dim in ("masker", "snr"))
+        )
+
+    def _shaped(self, name: str, values: Any) -> Any:
+        if _JOB_DIMS[name][0] != "masker":
+            return values
+        values = values.reshape(-1, self.plan.study.repeats, *values.shape[1:])
+        if self.plan.study.trials:
+            return values[0, :, 0] if "snr" in _JOB_DIMS[name] else values[0]
+        return values
+
+    def _labels(self, job: Job, kind: str, names: tuple[str, ...]) -> xr.Dataset:
+        """The coordinates of one of a job's files."""
+        plan, material, items = self.plan, self.plan.material, job.items
+        indices = [item.recording for item in items]
+        frames = material.frames[indices]
+        coords: dict[str, Any] = {
+            "speaker": job.speaker,
+            "fold": job.fold,
+            "token": plan.token_numbers(job),
+            "file": ("token", [material.corpus.recordings[index].file for index in indices]),
+            "frames": ("token", frames),
+            "cut_start": ("token", material.cuts[indices, 0] / material.front_end.sample_rate),
+            "masker": list(items[0].maskers),
+            "snr": list(items[0].snrs),
+            "repeat": np.arange(plan.study.repeats),
+            "word": plan.grammar.words,
+        }
+        if plan.study.trials:
+            coords["masker"] = "token", [item.maskers[0] for item in items]
+            coords["snr"] = "token", [item.snrs[0] for item in items]
+        coords |= plan.sweep.coords() | slot_coords(plan.grammar) | state_coords(plan.grammar)
+        labels = xr.Dataset(coords=coords | material.front_end.coords(int(frames.max())))
+        used = {"token", *(dim for name in names for dim in self._dims(name))}
+        used |= {{"word_index": "word", "path": "state"}.get(name, "token") for name in names}
+        return plan.stamp(labels.drop_dims(set(labels.dims) - used), kind)

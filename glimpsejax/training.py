@@ -1,0 +1,220 @@
+"""Training by EM from transcripts alone: Barker and Cooke (2007), section 5.1."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, fields
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import xarray as xr
+from jax import Array
+
+from glimpsejax import kernels, store
+from glimpsejax.audio import PathName
+from glimpsejax.batching import (
+    Padding,
+    batch_scale,
+    longest_first,
+    ordered_map,
+    row_lengths,
+    stack_padded,
+)
+from glimpsejax.corpora import Recording, read_corpus
+from glimpsejax.errors import InputError, notify, refuse
+from glimpsejax.grammar import Grammar, build_grammar
+from glimpsejax.kernels import Gaussians, Network, Transitions
+from glimpsejax.material import Material, survey
+from glimpsejax.models import Recogniser
+from glimpsejax.patterns import Pattern
+from glimpsejax.progress import Progress
+from glimpsejax.settings import ModelSettings, resolve
+
+_ROWS = 16
+_SPLITS = (1, 2, 3, 5, 8, 13, 21, 34)
+_ITERATIONS_FROM_FLAT = 8
+_ITERATIONS_AFTER_SPLIT = 3
+_LEAST_TOKENS = 2
+_TOKENS_A_COMPONENT = 5
+_USUAL_VARIANCE_FLOOR = 0.01
+# A deviation of 0.5 dB, which keeps constant channels finite and the likelihood's table small.
+_LEAST_LEVEL_VARIANCE = 0.25
+_LEAST_DELTA_VARIANCE = 1e-3
+
+
+class Capacity(NamedTuple):
+    """How detailed a model its training data can support."""
+
+    components: int
+    variance_floor: float
+
+
+class _Batch(NamedTuple):
+    features: Array
+    networks: Network
+    frames: Array
+
+
+def capacity(
+    grammar: Grammar,
+    training_sets: Sequence[tuple[str, Sequence[Recording]]],
+    settings: ModelSettings,
+) -> Capacity:
+    """Size the models by the rarest word in any of the named training sets, or refuse them."""
+    problems, fewest = [], []
+    for name, recordings in training_sets:
+        tokens = Counter(word for recording in recordings for word in recording.words)
+        rarest = min(grammar.words, key=lambda word: tokens[word])
+        fewest.append((tokens[rarest], rarest))
+        if tokens[rarest] < _LEAST_TOKENS:
+            problems.append(
+                f"{name}: too few recordings to train the word '{rarest}': {tokens[rarest]} are left "
+                f"for training, and it needs {_LEAST_TOKENS}"
+            )
+    refuse(dict.fromkeys(problems))
+    count, word = min(fewest)
+    components = min(settings.components, max(1, count // _TOKENS_A_COMPONENT))
+    if components < settings.components:
+        notify(
+            f"'{word}' has only {count} training tokens, so states get {components} Gaussian "
+            f"component{'s' * (components > 1)}, not {settings.components}"
+        )
+    # Variances from a handful of tokens come out too small, so their floor is higher.
+    floor = settings.variance_floor or max(_USUAL_VARIANCE_FLOOR, 0.15 / count)
+    return Capacity(components, floor)
+
+
+def train_model(
+    material: Material,
+    indices: Sequence[int],
+    patterns: Sequence[Pattern],
+    grammar: Grammar,
+    size: Capacity,
+    settings: ModelSettings,
+    advance: Callable[[float], None],
+) -> xr.Dataset:
+    """Train on some recordings, given their clean STEPs. `advance` is told each share of the work."""
+    recordings = [material.corpus.recordings[index] for index in indices]
+    sentences = [recording.words for recording in recordings]
+    batches = _batches(patterns, sentences, grammar, settings.deltas, Padding(material.frames))
+    frames = sum(map(len, patterns))
+    stay = 1 - sum(map(grammar.least_frames, sentences)) / frames
+    gaussians, transitions = _flat_start(batches, len(grammar.states), stay)
+    is_level = np.arange(gaussians.means.shape[-1]) < settings.channels
+    least_variance = np.maximum(
+        size.variance_floor * gaussians.variances[0, 0],
+        np.where(is_level, _LEAST_LEVEL_VARIANCE, _LEAST_DELTA_VARIANCE),
+        dtype=np.float32,
+    )
+    gaussians = gaussians._replace(variances=np.maximum(gaussians.variances, least_variance))
+
+    stages = [count for count in _SPLITS if count < size.components] + [size.components]
+    schedule = np.repeat(
+        stages, [_ITERATIONS_FROM_FLAT] + [_ITERATIONS_AFTER_SPLIT] * len(stages[1:])
+    )
+    history = []
+    for components in schedule:
+        while gaussians.weights.shape[1] < components:
+            gaussians = kernels.split_heaviest(gaussians)
+        statistics = _expect(gaussians, transitions, batches)
+        history.append(float(statistics.log_likelihood) / frames)
+        gaussians, transitions = kernels.reestimate(
+            gaussians, transitions, statistics, least_variance
+        )
+        advance(1 / len(schedule))
+
+    used = asdict(settings) | size._asdict()
+    model = Recogniser(material.front_end, grammar, gaussians, transitions, used).to_dataset()
+    model["em_log_likelihood"] = "iteration", history
+    model["em_components"] = "iteration", schedule
+    model["training_file"] = "training_token", [recording.file for recording in recordings]
+    return store.stamp(model, "model", used)
+
+
+def _batches(
+    patterns: Sequence[Pattern],
+    sentences: Sequence[Sequence[str]],
+    grammar: Grammar,
+    deltas: bool,
+    padding: Padding,
+) -> list[_Batch]:
+    networks, rows = grammar.sentence_networks(sentences).network, _ROWS * batch_scale()
+
+    def batch(indices: list[int]) -> _Batch:
+        chosen = [patterns[index] for index in indices]
+        features: Any = stack_padded(chosen, rows, padding(len(chosen[0])))
+        frames = row_lengths(chosen, rows)
+        if deltas:
+            features, _ = kernels.append_deltas(features, np.ones(features.shape, bool), frames)
+        own = jax.tree.map(lambda values: values[np.resize(indices, rows)], networks)
+        return _Batch(*jax.device_put((features, own, frames)))
+
+    return list(ordered_map(batch, longest_first([len(one) for one in patterns], rows)))
+
+
+def _flat_start(batches: list[_Batch], states: int, stay: float) -> tuple[Gaussians, Transitions]:
+    """Every state gets the mean and variance of all the data."""
+
+    def moments(batch: _Batch) -> Any:
+        features = np.asarray(batch.features)
+        real = features[np.arange(features.shape[1]) < np.asarray(batch.frames)[:, None]].astype(
+            float
+        )
+        return np.array([np.full(real.shape[1], len(real)), real.sum(0), np.square(real).sum(0)])
+
+    count, total, squares = sum(ordered_map(moments, batches))
+
+    def for_all(values: Any) -> Any:
+        return np.repeat(np.array([values], np.float32), states, axis=0)
+
+    mean = total / count
+    return (
+        Gaussians(for_all([1]), for_all([mean]), for_all([squares / count - mean**2])),
+        Transitions(for_all(max(stay, 0.1)), for_all(0.5)),
+    )
+
+
+def _expect(
+    gaussians: Gaussians, transitions: Transitions, batches: list[_Batch]
+) -> kernels.Statistics:
+    def expect(batch: _Batch) -> kernels.Statistics:
+        statistics: kernels.Statistics
+        statistics = jax.device_get(kernels.expected_statistics(gaussians, transitions, *batch))
+        return statistics
+
+    # Summed in float64 and in a fixed order, so that threads cannot change the model.
+    totals: list[Any] = [np.float64(0)] * len(kernels.Statistics._fields)
+    for statistics in ordered_map(expect, batches):
+        for place, values in enumerate(statistics):
+            totals[place] += values
+    return kernels.Statistics(*(total.astype(np.float32) for total in totals))
+
+
+def train(
+    corpus: PathName, *, preset: str = "barker2007", progress: bool = False, **options: Any
+) -> xr.Dataset:
+    """Train one model on the clean speech of a corpus, with all its talkers pooled.
+
+    Args:
+        corpus: a Grid folder, or a table with `file`, `speaker` and `transcript`. Rows whose
+            `split` is `test` are left out.
+        preset: `barker2007` or `cooke2006`.
+        progress: whether to show progress on stderr.
+        **options: any field of `ModelSettings`, such as `speakers`, `channels` or `components`.
+
+    Returns:
+        The model, with `mean` and `variance` (state, component, feature) and its EM history.
+        `save` stores it, and `recognise` and `align` take it.
+    """
+    for name in options.keys() - {field.name for field in fields(ModelSettings)}:
+        raise InputError(f"'{name}' is not an option of train")
+    settings, _ = resolve(preset, options)
+    material = survey(read_corpus(corpus, settings.speakers), settings)
+    grammar = build_grammar(material.corpus, material.frames, settings)
+    chosen = {n: one for n, one in enumerate(material.corpus.recordings) if one.split != "test"}
+    size = capacity(grammar, [(str(corpus), list(chosen.values()))], settings)
+    with Progress(progress, total=1) as shown:
+        patterns = material.patterns(list(chosen))
+        advance = partial(shown.advance, "training")
+        return train_model(material, list(chosen), patterns, grammar, size, settings, advance)
