@@ -140,7 +140,7 @@ def _split_batch(source: Any) -> tuple[list[Any], bool]:
         return list(source), True
     if not isinstance(source, list | tuple):
         source = np.asarray(source)
-    if np.ndim(source[0] if np.iterable(source) and len(source) else 0) == 0:
+    if getattr(source, "ndim", 1) == 0 or len(source) == 0 or np.ndim(source[0]) == 0:
         return [source], False
     if len(source[0]) <= _MOST_AUDIO_CHANNELS < len(source):
         return [source], False  # (sample, side), as soundfile returns it

@@ -6,12 +6,14 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from functools import cache
+from typing import Any, ParamSpec, TypeVar
 
 import jax
 import numpy as np
 from numpy.typing import NDArray
 
+P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -33,6 +35,17 @@ def batch_scale() -> int:
     """
     memory = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", 0)
     return 1 << min(4, (memory >> 31).bit_length())
+
+
+@cache
+def compiled(kernel: Callable[P, R]) -> Callable[P, R]:
+    """A kernel compiled for `ordered_map`, whose threads already fill the cores.
+
+    Left alone, XLA would also share out each small loop among them, which costs more than it saves.
+    """
+    options = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
+    jitted: Callable[P, R] = jax.jit(kernel, compiler_options=options)
+    return jitted
 
 
 def ordered_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

@@ -9,7 +9,14 @@ from numpy.typing import NDArray
 
 from glimpsejax import options, store
 from glimpsejax.audio import at_reference_level
-from glimpsejax.batching import Padding, batch_scale, map_batches, row_lengths, stack_padded
+from glimpsejax.batching import (
+    Padding,
+    batch_scale,
+    compiled,
+    map_batches,
+    row_lengths,
+    stack_padded,
+)
 from glimpsejax.kernels import glimpse_mask
 from glimpsejax.pairs import load_speech, matching_noise
 from glimpsejax.patterns import FrontEnd, Pattern, floored, token_coords
@@ -101,7 +108,7 @@ def _sweep(
     thresholds: tuple[float, ...],
     areas: tuple[int, ...],
 ) -> tuple[list[NDArray[np.bool_]], list[NDArray[np.int32]]]:
-    """For each pair, masks (frame, threshold, min_area, channel) and counts (threshold, min_area)."""
+    """Masks (frame, threshold, min_area, channel) and counts (threshold, min_area), by pair."""
     lengths = [len(pattern) for pattern in speech]
     padding = Padding(lengths)
     size = (
@@ -112,7 +119,9 @@ def _sweep(
         chosen = [speech[row] for row in batch], [maskers[row] for row in batch]
         padded = [stack_padded(patterns, size, padding(lengths[batch[0]])) for patterns in chosen]
         frames = row_lengths(chosen[0], size)
-        found = [glimpse_mask(*padded, level, np.array(areas), frames) for level in thresholds]
+        found = [
+            compiled(glimpse_mask)(*padded, level, np.array(areas), frames) for level in thresholds
+        ]
         masks = np.array([one.mask for one in found]).transpose(2, 3, 0, 1, 4)
         counts = np.array([one.regions for one in found]).transpose(2, 0, 1)
         return [(mask[:n], count) for mask, count, n in zip(masks, counts, frames, strict=True)]

@@ -12,9 +12,10 @@ from jax import Array
 from numpy.typing import NDArray
 
 from glimpsejax import kernels
-from glimpsejax.audio import Waveform, mix
-from glimpsejax.batching import Padding, batch_scale, row_lengths, stack_padded
+from glimpsejax.audio import Waveform
+from glimpsejax.batching import Padding, batch_scale, compiled, row_lengths, stack_padded
 from glimpsejax.grammar import Grammar, WordNetwork
+from glimpsejax.hearing import Hearing, audible
 from glimpsejax.kernels import FLOOR_DB, Network, Transitions
 from glimpsejax.models import Recogniser
 from glimpsejax.patterns import Pattern, floored
@@ -83,12 +84,12 @@ class _Mixture(NamedTuple):
     mixture: Pattern
 
 
-@jax.jit
 def _best_paths(
     scores: Array, network: Network, transitions: Transitions, frames: Array
 ) -> kernels.BestPath:
     batched = jax.vmap(kernels.viterbi, (0, None, None, 0))
-    return batched(scores[..., network.states], network, transitions, frames)
+    paths: kernels.BestPath = batched(scores[..., network.states], network, transitions, frames)
+    return paths
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,7 @@ class Listener:
     wanted: Collection[str]
     padding: Padding
     mixtures: int  # in all, so that a few are not padded to a full batch
+    hearing: Hearing | None = None
 
     def __post_init__(self) -> None:
         # Made now, and not by several threads at once.
@@ -119,32 +121,30 @@ class Listener:
 
     def hear(self, presentations: Sequence[Presentation]) -> list[Arrays]:
         """For each presentation, its arrays, without padding."""
-        signals = [
-            signal
-            for speech, maskers, snrs, _ in presentations
-            for signal in (
-                speech,
-                *maskers,
-                *(mix(speech, one, snr) for one in maskers for snr in snrs if math.isfinite(snr)),
-            )
-        ]
-        levels = iter(self.recogniser.front_end.levels(signals))
+        front_end = self.recogniser.front_end
+        snrs = np.array([one.snrs for one in presentations])
+        noisy = np.flatnonzero(np.isfinite(snrs).any(0))
+        pairs = [(one.speech, masker) for one in presentations for masker in one.maskers]
+        pair_snrs = np.repeat(snrs[:, noisy], len(presentations[0].maskers), axis=0)
+        levels = iter(front_end.mixture_levels(pairs, pair_snrs))
         mixtures: list[_Mixture] = []
-        tokens = []
-        for _, maskers, snrs, _ in presentations:
-            speech, masker_levels = floored(next(levels)), [next(levels) for _ in maskers]
+        tokens: list[tuple[NDArray[np.int64], Arrays]] = []
+        for one, speech in zip(
+            presentations, front_end.patterns([x.speech for x in presentations]), strict=True
+        ):
             # Clean speech is the same in every masker, so it is decoded once.
-            rows = np.full((len(maskers), len(snrs)), len(mixtures))
-            if math.inf in snrs:
+            rows = np.full((len(one.maskers), len(one.snrs)), len(mixtures))
+            if math.inf in one.snrs:
                 mixtures.append(_Mixture(speech, np.full_like(speech, FLOOR_DB), speech))
-            for masker, level in np.ndindex(rows.shape):
-                if math.isfinite(snr := snrs[level]):
-                    rows[masker, level] = len(mixtures)
-                    scaled = floored(masker_levels[masker], -snr)
-                    mixtures.append(_Mixture(speech, scaled, floored(next(levels))))
-            tokens.append(
-                (rows, {"speech_step": speech, "masker_step": floored(np.array(masker_levels))})
-            )
+            masker_steps = []
+            for own_rows in rows:
+                masker, *mixed = next(levels)
+                masker_steps.append(floored(masker))
+                for column, mixture in zip(noisy.tolist(), mixed, strict=True):
+                    if math.isfinite(snr := one.snrs[column]):
+                        own_rows[column] = len(mixtures)
+                        mixtures.append(_Mixture(speech, floored(masker, -snr), floored(mixture)))
+            tokens.append((rows, {"speech_step": speech, "masker_step": np.array(masker_steps)}))
 
         decoded = [
             row
@@ -157,9 +157,7 @@ class Listener:
                 values = np.stack([decoded[row][name] for row in rows.flat])
                 arrays[name] = values.reshape(rows.shape + values.shape[1:])
             for name in arrays.keys() & {"word_start", "word_end"}:
-                arrays[name] = (
-                    arrays[name] * self.recogniser.front_end.frame_seconds + presentation.start
-                )
+                arrays[name] = arrays[name] * front_end.frame_seconds + presentation.start
             heard.append({name: arrays[name] for name in self.wanted})
         return heard
 
@@ -168,12 +166,18 @@ class Listener:
         model, sweep = self.recogniser, self.sweep
         frames = row_lengths([one.speech for one in mixtures], self._rows)
         length = self.padding(int(frames.max()))
-        speech, masker, mixture = jax.device_put(
-            [stack_padded(patterns, self._rows, length) for patterns in zip(*mixtures, strict=True)]
+        speech, masker, mixed = (
+            stack_padded(patterns, self._rows, length) for patterns in zip(*mixtures, strict=True)
         )
+        mixture = mixed
+        if self.hearing:
+            # Of a cell that cannot be heard, all that is known is that it lies below the threshold.
+            quietest = self.hearing.threshold(model.front_end.centres)
+            speech, mixture = audible(speech, quietest), np.maximum(mixed, quietest)
+        speech, masker, mixture = jax.device_put((speech, masker, mixture))
         found: dict[str, list[Any]] = defaultdict(list)
         for threshold in sweep.threshold:
-            glimpses = kernels.glimpse_mask(
+            glimpses = compiled(kernels.glimpse_mask)(
                 speech, masker, threshold, np.array(sweep.min_area), frames
             )
             for mask, count in zip(*jax.device_get(glimpses), strict=True):
@@ -183,15 +187,17 @@ class Listener:
                 if "mask" in self.wanted:
                     found["mask"].append(mask)
                 evidence = (
-                    kernels.append_deltas(mixture, mask, frames)
+                    compiled(kernels.append_deltas)(mixture, mask, frames)
                     if model.deltas
                     else (mixture, mask)
                 )
                 for variant in sweep.variant:
-                    scores = kernels.state_log_likelihoods(
+                    scores = compiled(kernels.state_log_likelihoods)(
                         model.emissions(variant), *evidence, frames
                     )
-                    path = _best_paths(scores, model.words.network, model.transitions, frames)
+                    path = compiled(_best_paths)(
+                        scores, model.words.network, model.transitions, frames
+                    )
                     found["nodes"].append(path.nodes)
                     found["score"].append(path.score)
                     if "log_likelihood" in self.wanted:
@@ -199,7 +205,7 @@ class Listener:
 
         arrays = {name: np.stack(values, axis=1) for name, values in found.items()}
         arrays |= read_paths(arrays.pop("nodes"), model.words, model.grammar)
-        arrays["mixture_step"] = np.asarray(mixture)
+        arrays["mixture_step"] = mixed
         sizes = {name: len(values) for name, values in sweep._asdict().items()}
         rows: list[Arrays] = [{} for _ in mixtures]
         for name in arrays.keys() & set(self.wanted):
@@ -213,7 +219,7 @@ class Listener:
 
 
 def read_paths(nodes: NDArray[np.int32], words: WordNetwork, grammar: Grammar) -> Arrays:
-    """From paths (..., frame), their states, and each slot's word with its first and last frames."""
+    """From paths (..., frame), their states, and each slot's word and its span in frames."""
     # A last entry of −1 serves the padding, whose node is −1.
     path, slots = (np.append(values, -1)[nodes] for values in (words.network.states, words.slots))
     inside = slots[..., None, :] == np.arange(len(grammar.slots))[:, None]

@@ -73,7 +73,7 @@ def listed(values: Any, name: str, parse: Callable[[Any], T]) -> tuple[T, ...]:
     elif isinstance(values, PathLike) or not isinstance(values, Iterable):
         values = [values]
     elif hasattr(values, "ndim"):
-        values = np.ravel(values).tolist()
+        values = np.asarray(values).ravel().tolist()
     parsed = tuple(dict.fromkeys(map(parse, values)))
     if not 1 <= len(parsed) <= limits.LIST_LENGTH:
         raise InputError(f"{name} takes from 1 to {limits.LIST_LENGTH:,} values")

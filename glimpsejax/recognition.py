@@ -13,6 +13,7 @@ from glimpsejax.audio import PathName, Signals
 from glimpsejax.batching import Padding, map_batches, stack_padded
 from glimpsejax.errors import InputError
 from glimpsejax.glimpses import as_given
+from glimpsejax.hearing import Hearing
 from glimpsejax.listening import ANSWERS, DIMS, KEPT, Listener, Presentation, Sweep, padding_value
 from glimpsejax.material import require_sentence_length
 from glimpsejax.models import Recogniser, load_recogniser, slot_coords, state_coords
@@ -56,6 +57,8 @@ def recognise(
     min_area: Any = None,
     variant: Any = None,
     *,
+    audiogram: Any = None,
+    level: float | None = None,
     keep: Any = "paths",
     noise_rate: float | None = None,
     stereo: str | None = None,
@@ -71,13 +74,15 @@ def recognise(
         snr: in dB over each token. None keeps the ratio that speech and noise have.
         threshold, min_area, variant: T in dB, N in cells, and `only` or `background`. The default
             is the best fit of the model's preset.
+        audiogram, level: a listener's losses, such as `{500: 10, 4000: 60}` in Hz and dB HL, and
+            the level of the speech in dB SPL (65 by default). With neither, everything is audible.
         keep: any of `steps`, `masks`, `paths` and `likelihoods`, to return as well.
         noise_rate, stereo: as for `glimpse`.
 
     Returns:
-        `response`, (slot,), with `glimpse_proportion` and `glimpse_count`. `paths` adds `word_start`
-        and `word_end` in seconds, the `score` and the `path`. A batch adds a `token` dimension, and
-        lists for `snr`, `threshold`, `min_area` or `variant` add theirs.
+        `response`, (slot,), with `glimpse_proportion` and `glimpse_count`. `paths` adds
+        `word_start` and `word_end` in seconds, the `score` and the `path`. A batch adds a `token`
+        dimension, and lists for `snr`, `threshold`, `min_area` or `variant` add theirs.
     """
     recogniser = load_recogniser(model)
     grammar, front_end = recogniser.grammar, recogniser.front_end
@@ -90,6 +95,7 @@ def recognise(
         options.variants(given["variant"]),
     )
     wanted = [*ANSWERS, *(name for kind in kept_kinds(keep, "keep") for name in KEPT[kind])]
+    hearing = Hearing.given(audiogram, level)
     signals, spans = speech_for(recogniser, speech, sample_rate, stereo)
     snrs = None if snr is None else options.snrs(snr)
     if noise is None and snrs not in (None, (math.inf,)):
@@ -104,7 +110,7 @@ def recognise(
     for name, length in zip(signals.names, frames, strict=True):
         require_frames(name, length, least)
     levels = len(presentations[0].snrs)
-    listener = Listener(recogniser, sweep, wanted, Padding(frames), len(frames) * levels)
+    listener = Listener(recogniser, sweep, wanted, Padding(frames), len(frames) * levels, hearing)
     heard = map_batches(
         lambda batch: listener.hear([presentations[index] for index in batch]),
         frames,
@@ -132,7 +138,11 @@ def recognise(
         )
     else:
         dataset, given["snr"] = dataset.assign_coords(snr=list(snrs)), snr
-    store.stamp(dataset, "recognition", recogniser.settings | sweep._asdict())
+    store.stamp(
+        dataset,
+        "recognition",
+        recogniser.settings | sweep._asdict() | (hearing._asdict() if hearing else {}),
+    )
     return as_given(dataset, signals.batched, **given)
 
 

@@ -67,7 +67,6 @@ VARIABLES = {
     "trial": ("1", "trial"),
     "row": ("1", "row of the listeners' table"),
     "listener": ("1", "listener"),
-    "draw": ("1", "repeat whose noise the listener heard"),
     "scored_slot": ("1", "slot that the row scores"),
     "listener_score": ("1", "share of keywords that listeners heard correctly"),
 }

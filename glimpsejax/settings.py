@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from glimpsejax import limits, options
 from glimpsejax.audio import STEREO_CHOICES
 from glimpsejax.errors import InputError
+from glimpsejax.hearing import Audiogram, parse_audiogram, parse_level
 from glimpsejax.maskers.names import masker_names
 
 INTERMEDIATES = ("steps", "masks", "paths", "likelihoods")
@@ -55,6 +56,8 @@ class StudySettings:
     threshold: tuple[float, ...] = (3.0,)
     min_area: tuple[int, ...] = (5,)
     variant: tuple[str, ...] = ("background",)
+    audiogram: Audiogram | None = None
+    level: float | None = None  # of the speech in dB SPL; with no audiogram either, all is audible
     keep: tuple[str, ...] = ("steps", "masks", "paths")
 
 
@@ -139,6 +142,8 @@ _PARSERS: dict[str, Callable[[Any, str], Any]] = {
     "split": partial(options.choice, allowed=SPLITS),
     "variance_floor": _share,
     "keep": kept_kinds,
+    "audiogram": parse_audiogram,
+    "level": parse_level,
     "masker": lambda values, _: masker_names(values),
     "snr": lambda values, _: options.snrs(values),
     "threshold": lambda values, _: options.thresholds(values),

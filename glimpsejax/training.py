@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import xarray as xr
 from jax import Array
@@ -16,6 +17,7 @@ from glimpsejax.audio import PathName
 from glimpsejax.batching import (
     Padding,
     batch_scale,
+    compiled,
     longest_first,
     ordered_map,
     row_lengths,
@@ -69,8 +71,8 @@ def capacity(
         fewest.append((tokens[rarest], rarest))
         if tokens[rarest] < _LEAST_TOKENS:
             problems.append(
-                f"{name}: too few recordings to train the word '{rarest}': {tokens[rarest]} are left "
-                f"for training, and it needs {_LEAST_TOKENS}"
+                f"{name}: too few recordings to train the word '{rarest}': {tokens[rarest]} are "
+                f"left for training, and it needs {_LEAST_TOKENS}"
             )
     refuse(dict.fromkeys(problems))
     count, word = min(fewest)
@@ -94,7 +96,7 @@ def train_model(
     settings: ModelSettings,
     advance: Callable[[float], None],
 ) -> xr.Dataset:
-    """Train on some recordings, given their clean STEPs. `advance` is told each share of the work."""
+    """Train on some recordings, given their clean STEPs. `advance` is told each share done."""
     recordings = [material.corpus.recordings[index] for index in indices]
     sentences = [recording.words for recording in recordings]
     batches = _batches(patterns, sentences, grammar, settings.deltas, Padding(material.frames))
@@ -107,7 +109,7 @@ def train_model(
         np.where(is_level, _LEAST_LEVEL_VARIANCE, _LEAST_DELTA_VARIANCE),
         dtype=np.float32,
     )
-    gaussians = gaussians._replace(variances=np.maximum(gaussians.variances, least_variance))
+    gaussians = gaussians._replace(variances=jnp.maximum(gaussians.variances, least_variance))
 
     stages = [count for count in _SPLITS if count < size.components] + [size.components]
     schedule = np.repeat(
@@ -146,7 +148,9 @@ def _batches(
         features: Any = stack_padded(chosen, rows, padding(len(chosen[0])))
         frames = row_lengths(chosen, rows)
         if deltas:
-            features, _ = kernels.append_deltas(features, np.ones(features.shape, bool), frames)
+            features, _ = compiled(kernels.append_deltas)(
+                features, np.ones(features.shape, bool), frames
+            )
         own = jax.tree.map(lambda values: values[np.resize(indices, rows)], networks)
         return _Batch(*jax.device_put((features, own, frames)))
 
@@ -163,7 +167,7 @@ def _flat_start(batches: list[_Batch], states: int, stay: float) -> tuple[Gaussi
         )
         return np.array([np.full(real.shape[1], len(real)), real.sum(0), np.square(real).sum(0)])
 
-    count, total, squares = sum(ordered_map(moments, batches))
+    count, total, squares = np.sum(list(ordered_map(moments, batches)), axis=0)
 
     def for_all(values: Any) -> Any:
         return np.repeat(np.array([values], np.float32), states, axis=0)
@@ -180,7 +184,9 @@ def _expect(
 ) -> kernels.Statistics:
     def expect(batch: _Batch) -> kernels.Statistics:
         statistics: kernels.Statistics
-        statistics = jax.device_get(kernels.expected_statistics(gaussians, transitions, *batch))
+        statistics = jax.device_get(
+            kernels.expected_statistics(gaussians, transitions, *batch, jit=compiled)
+        )
         return statistics
 
     # Summed in float64 and in a fixed order, so that threads cannot change the model.

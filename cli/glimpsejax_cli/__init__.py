@@ -1,0 +1,1 @@
+"""The command line. Commands import the model only when they run, so that help is quick."""

@@ -23,7 +23,7 @@ class Recording:
 
 @dataclass
 class Corpus:
-    """A closed set of words in fixed slots. The order of recordings never depends on the listing."""
+    """A closed set of words in fixed slots. Recordings are sorted, however they were listed."""
 
     path: Path
     recordings: list[Recording]
@@ -39,7 +39,7 @@ class Corpus:
     @property
     def synthetic(self) -> bool:
         """Whether this is the package's own synthetic speech, which results must say."""
-        return self.path.resolve().is_relative_to(DEMO_DATA)
+        return self.recordings[0].path.resolve().is_relative_to(DEMO_DATA)
 
     @property
     def speakers(self) -> list[str]:

@@ -14,7 +14,7 @@ _SPLITS = ("train", "test", "both")
 
 
 def read_corpus_table(path: Path) -> Corpus:
-    """Read `file`, `speaker`, `transcript`, an optional `split`, and any other columns as labels."""
+    """Read `file`, `speaker`, `transcript`, an optional `split`, and other columns as labels."""
     table = read_table(path, _REQUIRED, {"talker": "speaker", "gender": "sex"})
     recordings = {
         row: _recording(table, cells) for row, cells in table.cells.to_dict("index").items()

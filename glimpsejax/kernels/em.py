@@ -1,14 +1,15 @@
 """Embedded re-estimation from transcripts alone: Barker and Cooke (2007), section 5.1."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array
-from jax.scipy.special import logsumexp
+from jax import Array, lax
 from jax.typing import ArrayLike
 
 from glimpsejax.kernels.gaussians import Gaussians, feature_centre, quadratic_terms
+from glimpsejax.kernels.primitives import IN_BOUNDS, log_sum
 from glimpsejax.kernels.trellis import Network, Posteriors, Transitions, forward_backward
 
 # With fewer expected frames than this, a state or component keeps its old values.
@@ -27,32 +28,39 @@ class Statistics(NamedTuple):
     offers: Array  # (state,): the times that an optional model could have been taken
 
 
-@jax.jit
 def _linear_form(gaussians: Gaussians) -> tuple[Array, Array]:
     square, linear, constant = quadratic_terms(gaussians)
     offset = constant.sum(-1) + jnp.log(gaussians.weights)
     return jnp.concatenate([square, linear, offset[..., None]], -1), feature_centre(gaussians)
 
 
-@jax.jit
+def _powers(centred: Array, axis: int) -> Array:
+    ones = jnp.ones_like(lax.slice_in_dim(centred, 0, 1, axis=axis))
+    return jnp.concatenate([centred**2, centred, ones], axis)
+
+
 def _score_nodes(
     coefficients: Array, centre: Array, features: Array, states: Array
-) -> tuple[Array, Array, Array]:
-    """Score each sentence against its own states alone."""
-    centred = features - centre
-    powers = jnp.concatenate([centred**2, centred, jnp.ones_like(centred[..., :1])], -1)
-    own = coefficients[states[:, None, :], jnp.arange(coefficients.shape[1])[:, None]]
-    components = jnp.einsum("bfd,bmnd->bfmn", powers, own, precision="highest")
-    return powers, components, logsumexp(components, axis=2)
+) -> tuple[Array, Array]:
+    """Score each sentence against its own states alone: by component, and by frame and node."""
+    powers = _powers((features - centre).swapaxes(1, 2), axis=1)
+    own = coefficients.at[states].get(**IN_BOUNDS)
+    components = jnp.einsum("bnmd,bdf->bnmf", own, powers, precision="highest")
+    return components, log_sum(jnp.unstack(components, axis=2))
 
 
-_batch_posteriors = jax.jit(jax.vmap(forward_backward, (0, 0, None, 0)))
+def _posteriors(
+    scores: Array, networks: Network, transitions: Transitions, frames: Array
+) -> Posteriors:
+    batched = jax.vmap(forward_backward, (0, 0, None, 0))
+    posteriors: Posteriors = batched(scores.swapaxes(1, 2), networks, transitions, frames)
+    return posteriors._replace(occupancy=posteriors.occupancy.swapaxes(1, 2))
 
 
-@jax.jit
 def _accumulate(
-    coefficients: Array,
-    powers: Array,
+    gaussians: Gaussians,
+    centre: Array,
+    features: Array,
     components: Array,
     scores: Array,
     posteriors: Posteriors,
@@ -60,15 +68,19 @@ def _accumulate(
     frames: Array,
 ) -> Statistics:
     shares = jnp.exp(components - scores[:, :, None]) * posteriors.occupancy[:, :, None]
-    moments = jnp.einsum("bfmn,bfd->bmnd", shares, powers, precision="highest")
-    states, real = jnp.asarray(networks.states), frames > 0
-    owners = states[:, None, :], jnp.arange(coefficients.shape[1])[:, None]
-    by_state = jnp.zeros(len(coefficients), jnp.float32).at[states]
+    powers = _powers(features - centre, axis=2)
+    moments = jnp.einsum("bnmf,bfd->bnmd", shares, powers, precision="highest")
+    real = frames > 0
+
+    def by_state(values: Array) -> Array:
+        totals = jnp.zeros((len(gaussians.weights), *values.shape[2:]), jnp.float32)
+        return totals.at[networks.states].add(values.astype(jnp.float32), **IN_BOUNDS)
+
     return Statistics(
         log_likelihood=jnp.where(real, posteriors.log_likelihood, 0).sum(),
-        moments=jnp.zeros_like(coefficients).at[owners].add(moments),
-        stays=by_state.add(posteriors.stays),
-        offers=by_state.add((real[:, None] & networks.optional).astype(jnp.float32)),
+        moments=by_state(moments),
+        stays=by_state(posteriors.stays),
+        offers=by_state(real[:, None] & networks.optional),
     )
 
 
@@ -78,18 +90,20 @@ def expected_statistics(
     features: ArrayLike,
     networks: Network,
     frames: ArrayLike,
+    *,
+    jit: Callable[[Any], Any] = jax.jit,
 ) -> Statistics:
     """The E step, on clean `features`, (sentence, frame, feature), padded with finite values.
 
     `networks` holds each sentence's own network along a leading axis, and `frames` (sentence,)
-    its length; 0 marks a row of padding. The parts are compiled apart, so that the trellis is not
-    compiled again after each split.
+    its length; 0 marks a row of padding. Each part goes through `jit` alone, so that the trellis
+    is not compiled again after each split.
     """
-    coefficients, centre = _linear_form(gaussians)
-    powers, components, scores = _score_nodes(coefficients, centre, features, networks.states)
-    posteriors = _batch_posteriors(scores, networks, transitions, frames)
-    statistics: Statistics = _accumulate(
-        coefficients, powers, components, scores, posteriors, networks, frames
+    coefficients, centre = jit(_linear_form)(gaussians)
+    components, scores = jit(_score_nodes)(coefficients, centre, features, networks.states)
+    posteriors = jit(_posteriors)(scores, networks, transitions, frames)
+    statistics: Statistics = jit(_accumulate)(
+        gaussians, centre, features, components, scores, posteriors, networks, frames
     )
     return statistics
 

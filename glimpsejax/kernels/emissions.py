@@ -14,12 +14,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.scipy.special import log_ndtr, logsumexp
+from jax.scipy.special import log_ndtr
 from jax.typing import ArrayLike
 
 from glimpsejax.kernels.filterbank import FLOOR_DB
 from glimpsejax.kernels.gaussians import Gaussians, feature_centre, quadratic_terms
-from glimpsejax.kernels.indexing import IN_BOUNDS
+from glimpsejax.kernels.primitives import IN_BOUNDS, log_sum
 
 # A masked cell at the floor has no mass in any state. It gets this, so that scores stay finite.
 _LOG_NO_MASS = math.log(1e-300)
@@ -64,7 +64,8 @@ def _span_and_spacing(gaussians: Gaussians, bounded: int) -> tuple[Array, Array]
 def knots_needed(gaussians: Gaussians, bounded: int) -> int:
     """The smallest table, to a multiple of 64 knots, that is fully accurate. Not for `jit`."""
     span, spacing = jax.jit(_span_and_spacing, static_argnums=1)(gaussians, bounded)
-    return 64 * math.ceil((np.max(np.divide(span, spacing), initial=0) + _FLOOR_KNOTS + 2) / 64)
+    steps = float(np.max(np.divide(span, spacing), initial=0))
+    return 64 * math.ceil((steps + _FLOOR_KNOTS + 2) / 64)
 
 
 @partial(jax.jit, static_argnames=("bounded", "knots"))
@@ -154,7 +155,7 @@ def _score_block(emissions: Emissions, features: Array, reliable: Array) -> Arra
         totals = lax.cond(reliable[:, bounded:].any(), add_unbounded, lambda same: same, totals)
     if bounded:
         totals = _add_bounded(totals, emissions, features[:, :bounded], reliable[:, :bounded])
-    return logsumexp(totals.reshape(-1, *emissions.log_weights.shape), axis=1)
+    return log_sum(jnp.split(totals, len(emissions.log_weights), axis=1))
 
 
 @jax.jit

@@ -63,7 +63,7 @@ def hop_length(sample_rate: float) -> int:
 def centre_frequencies(channels: int, low_hz: float, high_hz: float) -> NDArray[np.float64]:
     """Centres in Hz, (channel,), equally spaced in ERB-rate with both ends included."""
     centres = np.geomspace(1 + _ERB_SLOPE * low_hz, 1 + _ERB_SLOPE * high_hz, channels) - 1
-    return np.clip(centres / _ERB_SLOPE, low_hz, high_hz, dtype=np.float64)
+    return np.asarray(np.clip(centres / _ERB_SLOPE, low_hz, high_hz))
 
 
 def design_filterbank(sample_rate: float, centres_hz: NDArray[np.float64]) -> Filterbank:
@@ -107,10 +107,19 @@ def _design_block(poles: NDArray[np.complex128], decay: float, length: int) -> _
     return _Block(*(values.astype(np.float32) for values in coefficients))
 
 
-def _filter_block(
-    block: _Block, decay: float, stages: Array, sums: Array, samples: Array
-) -> tuple[Array, Array]:
-    drive, inject, advance, magnitude, leaked = map(jnp.asarray, block)
+def _blend(values: Array, weights: Array | None) -> Array:
+    """From (group × source, ...) to (group × output, ...)."""
+    if weights is None:
+        return values
+    groups, outputs, sources = weights.shape
+    grouped = values.reshape(groups, 1, sources, -1)
+    terms = [weights[..., source, None] * grouped[:, :, source] for source in range(sources)]
+    return sum(terms[1:], terms[0]).reshape(groups * outputs, *values.shape[1:])
+
+
+def _add_envelope(block: _Block, decay: float, sums: Array, stages: Array, samples: Array) -> Array:
+    """Add a block to the plain and the leaky sum of the envelope."""
+    drive, magnitude, leaked = map(jnp.asarray, (block.drive, block.magnitude, block.leaked))
     length = samples.shape[1]
     cascades = [[stages[:, 4 * part + stage] for stage in range(4)] for part in range(2)]
     plain_sum, leaky_sum = sums.real, sums.imag * decay**length
@@ -125,45 +134,57 @@ def _filter_block(
         envelope = jnp.sqrt(power)
         plain_sum += envelope * magnitude[n]
         leaky_sum += envelope * leaked[n]
-    following = jnp.dot(samples, inject, precision="highest").reshape(stages.shape)
-    following += sum(stages[:, row, None] * advance[row] for row in range(8))
     # As one complex array the two sums come out of one loop. As two arrays they take 10× longer.
-    return following, lax.complex(plain_sum, leaky_sum)
+    return lax.complex(plain_sum, leaky_sum)
 
 
-def initial_state(bank: Filterbank, signals: int) -> FilterState:
-    """Filters at rest."""
+def _jump(block: _Block, stages: Array, samples: Array) -> Array:
+    """The filters' state after a block."""
+    advance = jnp.asarray(block.advance)
+    injected = jnp.dot(samples, block.inject, precision="highest").reshape(stages.shape)
+    return injected + sum(stages[:, row, None] * advance[row] for row in range(8))
+
+
+def initial_state(bank: Filterbank, signals: int, outputs: int | None = None) -> FilterState:
+    """Filters at rest. `outputs` is the number of weighted sums, where `filter_chunk` makes any."""
     return FilterState(
         np.zeros((signals, 8, bank.channels), np.float32),
-        np.zeros((signals, bank.channels), np.float32),
+        np.zeros((outputs or signals, bank.channels), np.float32),
     )
 
 
 @jax.jit
 def filter_chunk(
-    bank: Filterbank, state: FilterState, samples: ArrayLike
+    bank: Filterbank, state: FilterState, samples: ArrayLike, weights: Array | None = None
 ) -> tuple[FilterState, Array]:
     """Filter (signal, sample), a whole number of hops, and carry the state on.
 
     Returns the new state, and each frame's level in dB, (signal, frame, channel). Levels are not
     floored, so that a gain can still be added to them.
+
+    With `weights`, (group, output, source), the signals are (group × source), and the levels are
+    those of their weighted sums, (group × output). The filters are linear, so mixtures at many SNRs
+    share the state of one speech and one masker.
     """
     samples = jnp.asarray(samples, jnp.float32)
     signals, hop, decay = len(samples), bank.hop, bank.decay
     length = jnp.shape(bank.block.drive)[0]
     whole = hop - hop % length
 
-    def next_block(carry: tuple[Array, Array], block: Array) -> tuple[tuple[Array, Array], None]:
-        return _filter_block(bank.block, decay, *carry, block), None
+    def run(block: _Block, carry: tuple[Array, Array], part: Array) -> tuple[Array, Array]:
+        stages, sums = carry
+        sums = _add_envelope(block, decay, sums, _blend(stages, weights), _blend(part, weights))
+        return _jump(block, stages, part), sums
 
     def next_frame(state: FilterState, frame: Array) -> tuple[FilterState, Array]:
-        blocks = frame[:, :whole].reshape(signals, whole // length, length).swapaxes(0, 1)
-        start = jnp.asarray(state.stages), jnp.zeros((signals, bank.channels), jnp.complex64)
-        (stages, sums), _ = lax.scan(next_block, start, blocks)
+        parts = frame[:, :whole].reshape(signals, whole // length, length).swapaxes(0, 1)
+        carry = jnp.asarray(state.stages), jnp.zeros(jnp.shape(state.smoothed), jnp.complex64)
+        carry, _ = lax.scan(lambda carry, part: (run(bank.block, carry, part), None), carry, parts)
         if bank.last_block is not None:
-            stages, sums = _filter_block(bank.last_block, decay, stages, sums, frame[:, whole:])
+            carry = run(bank.last_block, carry, frame[:, whole:])
+        stages, sums = carry
         # The integrator is linear, so its frame mean follows from the two sums of its input.
-        carried = state.smoothed * (decay * (1 - decay**hop) / (1 - decay))
+        carried = jnp.asarray(state.smoothed) * (decay * (1 - decay**hop) / (1 - decay))
         mean = (carried + sums.real - decay * sums.imag) / hop
         return FilterState(stages, state.smoothed * decay**hop + (1 - decay) * sums.imag), mean
 

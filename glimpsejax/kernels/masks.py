@@ -8,7 +8,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from glimpsejax.kernels.filterbank import FLOOR_DB
-from glimpsejax.kernels.indexing import IN_BOUNDS
+from glimpsejax.kernels.primitives import IN_BOUNDS
 
 
 class Glimpses(NamedTuple):

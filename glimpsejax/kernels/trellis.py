@@ -89,7 +89,9 @@ def _forward(
         return jnp.where(real, following - shift, column), (jnp.where(real, shift, 0), column)
 
     start = jnp.full(len(junction), IMPOSSIBLE, jnp.float32).at[0].set(0)
-    last, (shifts, before) = lax.scan(advance, start, (scores, jnp.arange(len(scores)) < frames))
+    steps: tuple[Array, Array]
+    last, steps = lax.scan(advance, start, (scores, jnp.arange(len(scores)) < frames))
+    shifts, before = steps
     ending = merge(_leaving(last + arcs.leave, sources[-1]), axis=0)
     return shifts.sum() + ending + arcs.skip_all, last, before
 

@@ -80,7 +80,7 @@ def match_maskers(trials: xr.Dataset, labels: Sequence[str]) -> Indices:
     if "masker" not in trials:
         if len(labels) > 1:
             raise InputError(
-                f"{trials.attrs['table']}: needs a masker column, as the study has {len(labels)} maskers"
+                f"{trials.attrs['table']}: needs a masker column, as the study has several"
             )
         return np.zeros(trials.sizes["trial"], np.int64)
 

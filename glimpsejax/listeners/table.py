@@ -32,8 +32,8 @@ def read_listeners(table: PathName | pd.DataFrame, *, answers: bool = True) -> x
 
     Args:
         table: CSV, TSV, Excel or a DataFrame. It has `snr`, and `response`, `score` or `percent`.
-            It may have `listener`, `file`, `speaker`, `sex`, `masker`, `slot`, `target`, `repeat`
-            and `out_of`. Equal rows are separate trials.
+            It may have `listener`, `file`, `speaker`, `sex`, `masker`, `slot`, `target` and
+            `out_of`. Equal rows are separate trials.
         answers: False reads a design alone, and needs no response or score.
 
     Returns:
@@ -49,8 +49,6 @@ def read_listeners(table: PathName | pd.DataFrame, *, answers: bool = True) -> x
     columns |= {"row": cells.index.tolist(), "snr": read.parsed("snr", options.snr_value)}
     if "sex" in columns:
         columns["sex"] = list(map(sex_label, columns["sex"]))
-    if "repeat" in cells:
-        columns["draw"] = read.parsed("repeat", options.whole)
     if "slot" in columns:
         columns["scored_slot"] = columns.pop("slot")
     if answers and ("score" in cells or "percent" in cells):
@@ -83,8 +81,8 @@ def _scores(table: Table) -> Any:
         values = values / 100
     elif given.max(initial=0) > 1:
         raise InputError(
-            f"{table.where(table.cells.index[np.nanargmax(values)])}: the score {given.max():g} could "
-            "count words or be a percentage; add an out_of column, or name the column percent"
+            f"{table.where(table.cells.index[np.nanargmax(values)])}: the score {given.max():g} "
+            "could count words or be a percentage; add an out_of column, or name the column percent"
         )
     refuse(
         f"{table.where(row)}: the {column} {text} is not between none and all correct"

@@ -38,14 +38,14 @@ def parse_masker(name: Any) -> Masker:
         case ["modulated" | "babble" as kind, talkers]:
             return Masker(kind, options.whole(talkers, what, 1, limits.BABBLE_STREAMS))
         case ["sinusoidal", rate, *rest] if len(rest) < 2:
-            hertz, depth = (options.number(x, what) for x in (rate, *(rest or [1])))
+            hertz, depth = (options.number(x, what) for x in (rate, *(rest or ["1"])))
             if not (0.1 <= hertz <= 1000 and 0 < depth <= 1):
                 raise InputError(f"masker '{text}' needs 0.1 to 1,000 Hz and a depth from 0 to 1")
             return Masker("sinusoidal", rate_hz=hertz, depth=depth)
     if Path(text).suffix.lower() in AUDIO_SUFFIXES or Path(text).is_file():
         return Masker("file", path=str(Path(text).absolute()))
     raise InputError(
-        f"unknown masker '{text}': choose ssn, babble:N, modulated:N, sinusoidal:HZ or an audio file"
+        f"unknown masker '{text}': choose ssn, babble:N, modulated:N, sinusoidal:HZ or a file"
     )
 
 

@@ -103,8 +103,8 @@ def _spectrum(material: Material, maskers: Sequence[Masker], study: StudySetting
     in_noise = study.trials or any(map(math.isfinite, study.snr))
     if is_part_of_grid and in_noise and any(masker.kind in SHAPED_KINDS for masker in maskers):
         notify(
-            f"the noise is shaped to {len(speakers)} of Grid's {len(TALKERS)} talkers, so it is not "
-            "the paper's; --noise-spectrum reuses the spectrum of a run on all of them"
+            f"the noise is shaped to {len(speakers)} of Grid's {len(TALKERS)} talkers, so it is "
+            "not the paper's; --noise-spectrum reuses the spectrum of a run on all of them"
         )
     return material.spectrum
 

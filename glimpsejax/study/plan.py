@@ -15,6 +15,7 @@ from glimpsejax.audio import PathName
 from glimpsejax.corpora import read_corpus
 from glimpsejax.errors import InputError
 from glimpsejax.grammar import Grammar, build_grammar
+from glimpsejax.hearing import Hearing
 from glimpsejax.listening import Sweep
 from glimpsejax.material import Material, survey
 from glimpsejax.settings import ModelSettings, StudySettings, as_dict
@@ -95,6 +96,11 @@ class Plan:
         """The settings at which each mixture is decoded."""
         return Sweep(self.study.threshold, self.study.min_area, self.study.variant)
 
+    @property
+    def hearing(self) -> Hearing | None:
+        """What limits audibility, if anything does."""
+        return Hearing.given(self.study.audiogram, self.study.level)
+
     def token_numbers(self, job: Job) -> list[int]:
         """The place of each of a job's items among its talker's tokens, or among the trials."""
         if self.design.trials is not None:
@@ -158,7 +164,10 @@ class Plan:
         """What a later run must keep `fixed`, and what it may extend, to lose no stored result."""
         settings, everything = self.settings, range(len(self.material.digests))
         fixed = {"recordings": self._recordings_digest(everything)} | self._model_basis
-        fixed |= {name: settings[name] for name in ("pooled", "split", "folds", "seed")}
+        fixed |= {
+            name: settings[name]
+            for name in ("pooled", "split", "folds", "seed", "audiogram", "level")
+        }
         fixed |= {"trials": self.design.digest, "package version": store.PACKAGE_VERSION}
         lists = {
             name: settings[name] for name in ("snr", "threshold", "min_area", "variant", "keep")

@@ -127,8 +127,8 @@ def _announcement(folder: Folder, jobs: Sequence[Job]) -> str:
     talkers, done = len({job.speaker for job in plan.jobs}), len(plan.jobs) - len(jobs)
     return (
         f"{len(plan.design.items):,} tokens of {talkers} talker{'s' * (talkers > 1)} × "
-        f"{_mixtures(plan, plan.jobs[0])} mixtures × {math.prod(map(len, plan.sweep))} settings, on "
-        f"{jax.local_devices()[0].device_kind}. "
+        f"{_mixtures(plan, plan.jobs[0])} mixtures × {math.prod(map(len, plan.sweep))} settings, "
+        f"on {jax.local_devices()[0].device_kind}. "
         + (f"{done} of {len(plan.jobs)} jobs are already done. " if done else "")
         + f"This will use about {decimal(needed)} of disk in {folder.path}."
     )

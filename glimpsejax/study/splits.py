@@ -1,5 +1,6 @@
 """Which recordings train each model, and which test it."""
 
+from collections import Counter
 from itertools import groupby
 from typing import NamedTuple
 
@@ -45,7 +46,24 @@ def split_corpus(corpus: Corpus, grammar: Grammar, settings: StudySettings) -> S
     folds = np.empty(len(recordings), np.int64)
     for _, own in groupby(range(len(recordings)), lambda index: recordings[index].speaker):
         order = sorted(own, key=place)
-        folds[order] = np.arange(len(order)) % settings.folds
+        folds[order] = _deal([recordings[index].words for index in order], settings.folds)
     if settings.split == "holdout" and not settings.trials:
         folds[folds > 0] = UNTESTED
     return Split(folds, np.zeros(len(recordings), bool))
+
+
+def _deal(sentences: list[tuple[str, ...]], folds: int) -> list[int]:
+    """One sentence to each fold a round, each to the fold that has had least of its words."""
+    totals = Counter(word for words in sentences for word in words)
+    held: list[Counter[str]] = [Counter() for _ in range(folds)]
+    dealt: list[int] = []
+    for words in sentences:
+        taken = dealt[len(dealt) - len(dealt) % folds :]
+        shares = [
+            (sum(held[fold][word] / totals[word] for word in words), fold)
+            for fold in range(folds)
+            if fold not in taken
+        ]
+        dealt.append(min(shares)[1])
+        held[dealt[-1]].update(words)
+    return dealt

@@ -48,7 +48,9 @@ def streamed(
 def _create(file: netCDF4.Dataset, name: str, dims: tuple[str, ...], values: NDArray[Any]) -> None:
     is_mask, is_float = values.dtype == bool, values.dtype.kind == "f"
     sizes = {dim: len(file.dimensions[dim]) for dim in dims}
-    chunks = [min(n, _CHUNK_FRAMES) if dim == "frame" and is_float else n for dim, n in sizes.items()]
+    chunks = [
+        min(n, _CHUNK_FRAMES) if dim == "frame" and is_float else n for dim, n in sizes.items()
+    ]
     for axis in range(len(chunks)):
         if np.prod(chunks) * values.itemsize > _CHUNK_BYTES:
             chunks[axis] = 1

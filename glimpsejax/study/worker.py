@@ -57,6 +57,7 @@ class Worker:
             wanted,
             Padding(material.frames),
             mixtures * len(plan.design.items),
+            plan.hearing,
         )
         plan.noise.signals(job.speaker)  # made now, and not by several threads at once
 

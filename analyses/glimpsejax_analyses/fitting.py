@@ -1,0 +1,219 @@
+"""Fitting T, N and the variant to listeners, from one stored sweep."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import scipy.ndimage
+import scipy.sparse
+import xarray as xr
+from numpy.typing import NDArray
+
+from glimpsejax import InputError, options, settings_of
+from glimpsejax.errors import notify
+from glimpsejax_analyses.comparison import Listeners, compare
+from glimpsejax_analyses.resampling import (
+    Floats,
+    held_out_conditions,
+    held_out_halves,
+    interval,
+    resampling_units,
+    sum_by_unit,
+)
+from glimpsejax_analyses.trials import SETTING_DIMS
+
+METRICS = ("rms", "mae")
+_PRESET_METRICS = {"cooke2006": "rms", "barker2007": "mae"}
+_BOOTSTRAPS = 1000
+_MOST_FIXED_SNRS = 30
+
+
+def fit(
+    results: xr.Dataset,
+    listeners: Listeners,
+    *,
+    metric: str | None = None,
+    snr_bin: float | None = None,
+    min_trials: int = 1,
+    seed: int = 0,
+) -> xr.Dataset:
+    """Find the stored setting whose scores by masker and SNR lie closest to listeners'.
+
+    Args:
+        results: a study, with a sweep of `threshold`, `min_area` or `variant`.
+        listeners: a table, as for `read_listeners`.
+        metric: `rms` (Cooke, 2006, Fig. 7) or `mae`, the mean absolute distance (Barker and Cooke,
+            2007, section 5.2). The default is that of the study's preset.
+        snr_bin: rounds SNRs to this many dB to make conditions, as an adaptive test needs.
+        min_trials, seed: as for `fit_comparison`, whose Dataset is returned.
+    """
+    comparison = compare(results, listeners)
+    if snr_bin is not None:
+        if (width := options.number(snr_bin, "snr_bin")) <= 0:
+            raise InputError("snr_bin must be above 0 dB")
+        comparison["snr"] = (comparison["snr"] / width).round() * width + 0.0
+    elif len(np.unique(comparison["snr"])) > max(_MOST_FIXED_SNRS, comparison.sizes["trial"] / 5):
+        raise InputError(
+            f"{comparison.attrs['table']}: most SNRs have too few trials to give a score; "
+            "group them with --snr-bin"
+        )
+    metric = metric or _PRESET_METRICS[settings_of(results)["preset"]]
+    return fit_comparison(comparison, metric=metric, min_trials=min_trials, seed=seed)
+
+
+def fit_comparison(
+    comparison: xr.Dataset,
+    by: Sequence[str] = ("masker", "snr"),
+    *,
+    metric: str = "rms",
+    min_trials: int = 1,
+    seed: int = 0,
+) -> xr.Dataset:
+    """Fit `model_score` to `listener_score`, over the conditions that the coordinates `by` make.
+
+    Args:
+        comparison: from `compare`, or any Dataset with `listener_score` (trial) and `model_score`
+            (trial, and any of threshold, min_area and variant), from 0 to 1. Where listeners were
+            scored slot by slot, each keyword slot of a condition is a point of its own.
+        metric: `rms` or `mae`.
+        min_trials: conditions with fewer rows are left out, with a notice.
+        seed: for the bootstrap and the held-out halves.
+
+    Returns:
+        In percentage points: `distance` and `bias` (model less listeners) at every setting;
+        `best_threshold`, `best_min_area`, `best_variant`, `best_distance`, `best_bias` and
+        `best_correlation`; `minimum_*`, along `minimum`, for every local minimum, best first; 95 %
+        bootstrap intervals, `*interval`, and the share `chosen` of resamples that each setting
+        won; `held_out_listeners` and `held_out_conditions`, the distances on what a fit did not
+        see; and `listener_percent` and `model_percent` by `condition`. See docs/listeners.md.
+    """
+    metric = options.choice(metric, "metric", METRICS)
+    random = np.random.default_rng(options.whole(seed, "seed"))
+    dims = [dim for dim in SETTING_DIMS if dim in comparison["model_score"].dims]
+    comparison = comparison.sortby([dim for dim in dims if dim != "variant"])
+    points, model = _points(comparison, list(by), dims, options.whole(min_trials, "min_trials", 1))
+    conditions, labels = pd.MultiIndex.from_frame(points[[*by, "slot"]]).factorize()
+    units, resampled = resampling_units(points, conditions, random)
+    totals = sum_by_unit(points["score"].to_numpy(), model, units, conditions, metric)
+
+    everyone = np.ones(len(totals.counts))
+    errors = totals.errors(everyone)
+    distance, bias = totals.distance(errors), errors.mean(0)
+    listener_percent = totals.listeners.sum(0) / totals.counts.sum(0)
+    model_percent = errors + listener_percent[:, None]
+    draws = random.multinomial(len(everyone), everyone / len(everyone), _BOOTSTRAPS)
+    if resampled == "conditions":
+        redrawn = [totals.distance(np.repeat(errors, draw, 0)) for draw in draws]
+    else:
+        redrawn = [totals.distance(totals.errors(draw.astype(float))) for draw in draws]
+    winners = np.argmin(redrawn, 1)
+
+    shape = [comparison.sizes[dim] for dim in dims]
+    grid = pd.MultiIndex.from_product(
+        [comparison[dim].values for dim in dims] or [np.zeros(1)], names=dims or None
+    )
+    minima, at_edge = _local_minima(distance.reshape(shape), dims)
+    best = minima[0]
+    fitted = xr.Dataset(
+        {
+            "distance": (dims, distance.reshape(shape)),
+            "bias": (dims, bias.reshape(shape)),
+            "chosen": (
+                dims,
+                np.bincount(winners, minlength=len(grid)).reshape(shape) / _BOOTSTRAPS,
+            ),
+            "listener_percent": ("condition", listener_percent),
+            "model_percent": (("condition", *dims), model_percent.reshape(-1, *shape)),
+            "trials": ("condition", totals.counts.sum(0).astype(int)),
+            "best_distance": distance[best],
+            "best_bias": bias[best],
+            "best_correlation": _correlation(listener_percent, model_percent[:, best]),
+            "minimum_distance": ("minimum", distance[minima]),
+            "minimum_bias": ("minimum", bias[minima]),
+            "minimum_at_edge": ("minimum", at_edge),
+            "distance_interval": ("bound", interval(np.min(redrawn, 1))),
+            "held_out_listeners": held_out_halves(totals, random)
+            if resampled == "listeners"
+            else np.nan,
+            "held_out_conditions": held_out_conditions(totals, errors, labels.droplevel(-1)),
+        },
+        {dim: comparison[dim].values for dim in dims}
+        | {
+            n: ("condition", labels.get_level_values(k).to_numpy().tolist())
+            for k, n in enumerate([*by, "slot"])
+        }
+        | {"bound": ["low", "high"]},
+        comparison.attrs | {"kind": "fit", "metric": metric, "resampled": resampled},
+    )
+    for dim in dims:
+        values = np.array(grid.get_level_values(dim).tolist())
+        fitted[f"best_{dim}"], fitted[f"minimum_{dim}"] = values[best], ("minimum", values[minima])
+        if dim != "variant":
+            fitted[f"{dim}_interval"] = "bound", interval(values[winners])
+    return _with_units(fitted)
+
+
+def _points(
+    comparison: xr.Dataset, by: list[str], dims: list[str], min_trials: int
+) -> tuple[pd.DataFrame, Floats]:
+    """A point for each scored slot of a row, or for the row; and the model's (point, setting)."""
+    size = comparison.sizes["trial"]
+    names = [*by, *({"listener"} & set(comparison.coords))]
+    rows = pd.DataFrame({name: np.broadcast_to(comparison[name].values, size) for name in names})
+
+    def flat(values: xr.DataArray) -> Floats:
+        return np.array(100.0 * values.transpose("trial", *dims), float).reshape(size, -1)
+
+    parts = []
+    whole = np.isfinite(comparison["listener_score"].values)
+    if "listener_correct" in comparison and comparison.sizes["slot"] > 1:
+        known = comparison["listener_correct"].notnull()
+        # Other slots count only in rows that score no keyword, and so were asked for by name.
+        known &= comparison["keyword"] | ~(known & comparison["keyword"]).any("slot")
+        for slot in comparison["slot"].values.tolist():
+            one = comparison.sel(slot=slot)
+            parts.append(
+                (slot, known.sel(slot=slot).values, one["listener_correct"], one["model_correct"])
+            )
+        whole &= ~known.any("slot").values
+    parts.append(("keywords", whole, comparison["listener_score"], comparison["model_score"]))
+    points = pd.concat(
+        [rows.assign(slot=slot, score=100 * heard.values)[used] for slot, used, heard, _ in parts],
+        ignore_index=True,
+    )
+    model = np.concatenate([flat(predicted)[used] for _, used, _, predicted in parts])
+    enough = (points.groupby([*by, "slot"])["score"].transform("size") >= min_trials).to_numpy()
+    if not enough.any():
+        raise InputError(f"no condition has {min_trials} trials")
+    if not enough.all():
+        notify(
+            f"{(~enough).sum():,} scores are left out, in conditions of under {min_trials} trials"
+        )
+    return points[enough], model[enough]
+
+
+def _local_minima(distance: Floats, dims: list[str]) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    """Settings that no neighbour in T and N betters, best first, and which end the T grid."""
+    if not dims:
+        return np.zeros(1, np.int64), np.zeros(1, bool)
+    near = np.zeros([3] * len(dims), bool)
+    near[tuple(1 if dim == "variant" else slice(None) for dim in dims)] = True
+    lowest = distance <= scipy.ndimage.minimum_filter(distance, footprint=near, mode="nearest")
+    # A level stretch is one minimum, and its first setting stands for it.
+    stretches, firsts = np.unique(scipy.ndimage.label(lowest, near)[0], return_index=True)
+    minima = firsts[stretches > 0]
+    minima = minima[np.argsort(distance.flat[minima], kind="stable")]
+    place, size = np.unravel_index(minima, distance.shape)[0], len(distance)
+    return minima, (dims[0] == "threshold") & (size > 1) & ((place == 0) | (place == size - 1))
+
+
+def _correlation(first: Floats, second: Floats) -> float:
+    return float(np.corrcoef(first, second)[0, 1]) if np.ptp(first) and np.ptp(second) else np.nan
+
+
+def _with_units(fitted: xr.Dataset) -> xr.Dataset:
+    endings = {"threshold": "dB", "snr": "dB", "min_area": "cells", "percent": "%"}
+    endings |= dict.fromkeys(("distance", "bias", "held_out"), "percentage points")
+    for name, variable in fitted.variables.items():
+        variable.attrs["units"] = next((u for part, u in endings.items() if part in str(name)), "1")
+    return fitted

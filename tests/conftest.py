@@ -1,0 +1,99 @@
+"""Fixtures that many tests share. The studies are on the package's synthetic speech."""
+
+import importlib.util
+import os
+from pathlib import Path
+
+import jax
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import glimpsejax as gj
+from glimpsejax_cli.app import app
+
+SHARED = Path(os.environ.get("GLIMPSEJAX_SHARED", Path(__file__).resolve().parents[2] / "shared"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_compilation_cache(tmp_path_factory):
+    """Subprocesses reuse this process's kernels, and the user's cache is left alone."""
+    folder = os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(tmp_path_factory.mktemp("jax")))
+    jax.config.update("jax_compilation_cache_dir", folder)
+    gj.use_compilation_cache()
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real recordings and listeners' data."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("the real recordings are not beside the checkout")
+    return SHARED / "data"
+
+
+@pytest.fixture(scope="session")
+def yardstick():
+    """The reference model, in plain float64 loops."""
+    if not (SHARED / "yardstick.py").is_file():
+        pytest.skip("the reference model is not beside the checkout")
+    spec = importlib.util.spec_from_file_location("yardstick", SHARED / "yardstick.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Runs a command in this process, and returns its `exit_code`, `stdout` and `stderr`."""
+    return lambda *words: CliRunner().invoke(app, [*map(str, words)], catch_exceptions=False)
+
+
+@pytest.fixture(scope="session")
+def sentences():
+    """150 Grid-like sentences of one synthetic talker, at 16 kHz."""
+    return sorted((gj.demo_corpus() / "john").glob("*.opus"))
+
+
+@pytest.fixture(scope="session")
+def sentence_options():
+    return {"speakers": "john", "folds": 3, "snr": "clean,0,-8,-14", "threshold": [0, 3]}
+
+
+@pytest.fixture(scope="session")
+def sentence_study(tmp_path_factory, sentence_options):
+    """The folder of a small study in Barker and Cooke's design. Tests only read it."""
+    folder = tmp_path_factory.mktemp("sentence_study")
+    gj.run(gj.demo_corpus(), folder, **sentence_options)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def vcv_table(tmp_path_factory):
+    """A corpus table of 6 consonants × 3 synthetic talkers × 15 takes, with absolute paths."""
+    source = gj.demo_corpus("cooke2006")
+    table = pd.read_csv(source).query("transcript in ['b', 'p', 'd', 'm', 's', 'sh']")
+    table["file"] = [str(source.parent / file) for file in table["file"]]
+    path = tmp_path_factory.mktemp("vcv") / "corpus.csv"
+    table.to_csv(path, index=False)
+    return path
+
+
+@pytest.fixture(scope="session")
+def vcv_options():
+    return {
+        "preset": "cooke2006",
+        "components": 2,
+        "masker": "modulated:1,ssn",
+        "snr": [0, -6, -12],
+        "threshold": [-9, -3, 3, 9],
+        "min_area": [0, 25],
+        "repeats": 2,
+    }
+
+
+@pytest.fixture(scope="session")
+def vcv_study(tmp_path_factory, vcv_table, vcv_options):
+    """The folder of a small study in Cooke's design, with a sweep. Tests only read it."""
+    folder = tmp_path_factory.mktemp("vcv_study")
+    gj.run(vcv_table, folder, **vcv_options)
+    return folder
