@@ -6,8 +6,16 @@ from glimpsejax.audio import read_audio
 from glimpsejax.compile_cache import use_compilation_cache
 from glimpsejax.corpora import read_corpus
 from glimpsejax.demos import demo, demo_corpus
+from glimpsejax.enhancement.files import enhance_files
+from glimpsejax.enhancement.labelled import enhance
 from glimpsejax.errors import InputError, Notice
-from glimpsejax.glimpses import glimpse
+from glimpsejax.glimpses import (
+    glimpse,
+    glimpse_table,
+    save_measures,
+    snr_for_proportion,
+    soft_glimpse_proportion,
+)
 from glimpsejax.listeners.table import read_listeners
 from glimpsejax.maskers.signals import make_masker
 from glimpsejax.maskers.spectrum import long_term_spectrum
@@ -31,7 +39,10 @@ __all__ = [
     "align",
     "demo",
     "demo_corpus",
+    "enhance",
+    "enhance_files",
     "glimpse",
+    "glimpse_table",
     "kernels",
     "load",
     "load_recogniser",
@@ -45,7 +56,10 @@ __all__ = [
     "recognise",
     "run",
     "save",
+    "save_measures",
     "settings_of",
+    "snr_for_proportion",
+    "soft_glimpse_proportion",
     "step",
     "stimuli",
     "train",

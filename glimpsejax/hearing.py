@@ -108,7 +108,9 @@ class Hearing(NamedTuple):
     ) -> NDArray[np.float32]:
         """The threshold on the scale of a STEP, (channel,), for speech of the given RMS."""
         in_db_spl = quiet_threshold(centres_hz) + hearing_loss(self.audiogram, centres_hz)
-        return np.asarray(in_db_spl - self.level + 20 * math.log10(speech_rms), np.float32)
+        # Thresholds are the RMS of a tone, and a STEP reads its amplitude.
+        speech_db = 20 * math.log10(math.sqrt(2) * speech_rms)
+        return np.asarray(in_db_spl - self.level + speech_db, np.float32)
 
 
 def audible(speech: NDArray[np.float32], threshold: NDArray[np.float32]) -> NDArray[np.float32]:

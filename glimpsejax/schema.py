@@ -34,6 +34,23 @@ VARIABLES = {
     "glimpse_count": ("1", "number of glimpses"),
     "frequency": ("Hz", "frequency"),
     "power": ("1/Hz", "long-term power spectral density at an RMS of 0.05"),
+    # Measures
+    "speech": ("1", "speech file"),
+    "noise": ("1", "noise file"),
+    "proportion_by_channel": ("1", "share of the channel's frames glimpsed"),
+    "proportion_by_frame": ("1", "share of the frame's channels glimpsed"),
+    "extended_gp": ("1", "extended glimpse proportion"),
+    "hegp": ("1", "high-energy glimpse proportion"),
+    "dwgp": ("1", "distortion-weighted glimpse proportion"),
+    "wanted_proportion": ("1", "glimpse proportion that the SNR was solved for"),
+    # Enhancement
+    "stage": ("1", "before or after enhancement"),
+    "enhanced": ("1", "enhanced speech file"),
+    "waveform": ("1", "enhanced speech"),
+    "samples": ("1", "samples before padding"),
+    "band": ("Hz", "frequency at which a gain is set"),
+    "gain": ("dB", "gain applied to the speech"),
+    "limiter_gain": ("dB", "deepest cut that kept a peak from clipping; 0 if none was needed"),
     # Models
     "state": ("1", "HMM state"),
     "state_word": ("1", "word that the state belongs to"),

@@ -1,37 +1,152 @@
-"""Commands that measure the glimpses of any speech and noise."""
+"""Commands that measure the glimpses of any speech and noise, and that enhance speech."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from glimpsejax_cli import options as opt
-from glimpsejax_cli.printing import by_condition, print_json, print_table
-from glimpsejax_cli.saving import stored
+from glimpsejax_cli.printing import print_json, print_table
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_Speech = Annotated[
+    Path,
+    typer.Argument(
+        metavar="SPEECH", help="An audio file, a folder, or a table of speech, noise and maybe snr."
+    ),
+]
+_Noise = Annotated[
+    Path | None,
+    typer.Argument(
+        metavar="[NOISE]", help="The noise alone: a file, or a folder with the speech's file names."
+    ),
+]
+_Out = Annotated[Path | None, opt.text("FILE", "Write .csv, .json or .nc.")]
+_MEASURES = {
+    "measures": opt.value("LIST", "Only some of glimpse_proportion, extended_gp, hegp and dwgp."),
+    "length_ratio": opt.value("R", "For modified speech, its length over the original's."),
+}
+_THRESHOLD = {"threshold": opt.value("DB", "T: the local SNR that a glimpsed cell exceeds.")}
+_SOLVER = _THRESHOLD | {
+    "min_area": opt.value("N", "The area in cells that a glimpse exceeds."),
+    "tolerance": opt.value("SHARE", "How near the proportion must come; 0.001 by default."),
+}
+_ENHANCER = _THRESHOLD | {
+    "snr": opt.value(
+        "DB", "The SNR to fit and test at: -6 by default, or none for the files' own."
+    ),
+    "max_gain": opt.value("DB", "The largest boost or cut; 12 by default."),
+    "vary_every": opt.value("SECONDS", "Let the gains vary this slowly, such as 0.2."),
+}
+_MOST_ROWS_BESIDE_A_FILE = 20
 
 
-@opt.with_options(opt.GLIMPSES | opt.FRONT_END)
+def _show(result: "xr.Dataset", as_json: bool, out: Path | None) -> None:
+    from glimpsejax.glimpses.rows import as_rows
+
+    if as_json:
+        print_json(result)
+        return
+    table = as_rows(result)
+    if out is None or len(table) <= _MOST_ROWS_BESIDE_A_FILE:
+        print_table(table.assign(snr=table["snr"].round(3)), decimals=4)
+    if out:
+        print(f"Wrote {out}")
+
+
+@opt.with_options(opt.GLIMPSES | _MEASURES | opt.HEARING | opt.FRONT_END)
 def glimpse(
-    speech: opt.Speech,
-    noise: Annotated[Path, typer.Argument(metavar="NOISE", help="At least as long as the speech.")],
-    out: opt.MaybeOutFile = None,
+    speech: _Speech,
+    noise: _Noise = None,
+    out: _Out = None,
+    plot: Annotated[
+        Path | None, opt.text("PATH", "Draw the glimpses: a figure, or for a batch a folder.")
+    ] = None,
     overwrite: opt.Overwrite = False,
     as_json: opt.Json = False,
     **options: Any,
 ) -> None:
-    """Find where speech stands above a noise.
+    """Measure how much speech gets through a noise.
 
     By default at an SNR of -6 dB, with T = 3 dB and N = 0. --snr=none keeps both files' levels.
     """
     import glimpsejax as gj
+    from glimpsejax.glimpses.listing import is_batch
+    from glimpsejax.glimpses.rows import require_output
 
-    if options.get("snr", "").lower() == "none":
-        options["snr"] = None
-    glimpses = stored(lambda: gj.glimpse(speech, noise, **options), out, overwrite)
-    if as_json:
-        print_json(glimpses)
+    batch = is_batch(speech, noise)
+    if out:
+        require_output(out, overwrite)
+    if plot:
+        from glimpsejax_analyses.plots import glimpses as figures
+
+        figures.require_drawable(plot, batch, overwrite, **options)
+    if batch:
+        result = gj.glimpse_table(speech, noise, progress=True, **options)
     else:
-        print_table(by_condition(glimpses.drop_dims(["frame", "channel"])), decimals=4)
+        cells = bool(plot or (out and out.suffix.lower() == ".nc"))
+        result = gj.glimpse(speech, noise, keep_cells=cells, **options)
+    if out:
+        gj.save_measures(result, out, overwrite=overwrite)
+    if plot and batch:
+        figures.save_pair_figures(speech, noise, plot, **options)
+    elif plot:
+        figures.save_glimpse_figure(result, plot)
+    _show(result, as_json, out)
 
 
-COMMANDS = (glimpse,)
+@opt.with_options(_SOLVER | opt.HEARING | opt.FRONT_END)
+def solve_snr(
+    speech: _Speech,
+    proportion: Annotated[str, opt.text("LIST", "The glimpse proportion wanted, such as 0.2.")],
+    noise: _Noise = None,
+    pooled: Annotated[
+        bool, typer.Option("--pooled", help="One SNR for a whole batch, from its mean proportion.")
+    ] = False,
+    out: _Out = None,
+    overwrite: opt.Overwrite = False,
+    as_json: opt.Json = False,
+    **options: Any,
+) -> None:
+    """Find the SNR that gives a glimpse proportion, to equate stimuli across maskers."""
+    import glimpsejax as gj
+    from glimpsejax.glimpses.rows import require_output
+
+    if out:
+        require_output(out, overwrite)
+    result = gj.snr_for_proportion(speech, noise, proportion=proportion, pooled=pooled, **options)
+    if out:
+        gj.save_measures(result, out, overwrite=overwrite)
+    _show(result, as_json, out)
+
+
+@opt.with_options(_ENHANCER | opt.HEARING | opt.FRONT_END)
+def enhance(
+    speech: _Speech,
+    out: opt.OutFolder,
+    noise: _Noise = None,
+    overwrite: opt.Overwrite = False,
+    as_json: opt.Json = False,
+    **options: Any,
+) -> None:
+    """Reshape speech so that more of it is glimpsed in a noise, at an unchanged RMS.
+
+    The noise must be at least 1 s longer than the speech. Its start is kept for testing.
+    """
+    import glimpsejax as gj
+    from glimpsejax.glimpses.request import MEASURES
+
+    rows = gj.enhance_files(speech, noise, out=out, overwrite=overwrite, progress=True, **options)
+    if as_json:
+        print_json(rows)
+        return
+    means = rows.to_dataframe().groupby("stage", sort=False)[list(MEASURES)].mean()
+    print_table(means.reset_index(), decimals=4)
+    files = rows.sizes["row"] // 2
+    scope = f"Means over {files} files" if files > 1 else "Measured"
+    print(f"{scope} on noise that the gains were not fitted to; wrote {out}")
+
+
+COMMANDS = (glimpse, solve_snr, enhance)

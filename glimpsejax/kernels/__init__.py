@@ -20,6 +20,7 @@ from glimpsejax.kernels.filterbank import (
 )
 from glimpsejax.kernels.gaussians import Gaussians
 from glimpsejax.kernels.masks import Glimpses, glimpse_mask, label_regions
+from glimpsejax.kernels.soft import soft_mask, step_by_fft
 from glimpsejax.kernels.trellis import (
     BestPath,
     Network,
@@ -49,8 +50,10 @@ __all__ = [
     "label_regions",
     "prepare_emissions",
     "reestimate",
+    "soft_mask",
     "split_heaviest",
     "state_log_likelihoods",
     "step",
+    "step_by_fft",
     "viterbi",
 ]

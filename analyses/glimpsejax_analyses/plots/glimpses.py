@@ -1,14 +1,28 @@
 """Excitation patterns and their glimpses."""
 
+import math
+from itertools import product
+from pathlib import Path
+from typing import Any
+
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
-from glimpsejax import InputError
-from glimpsejax_analyses.plots.style import axes
+from glimpsejax import InputError, glimpse, store
+from glimpsejax.audio import PathName
+from glimpsejax.glimpses.listing import list_pairs
+from glimpsejax.glimpses.request import SWEEP, Request
+from glimpsejax.options import snr_label
+from glimpsejax_analyses.plots.style import COLOURS, axes, save_figure
 
 _RANGE_DB = 60
+_MOST_PANELS = 12
+_MOST_COLUMNS = 4000
+_FORMATS = (".png", ".pdf", ".svg")
 _TICKS_HZ = (100, 250, 500, 1000, 2000, 4000, 8000, 16000)
 
 
@@ -42,6 +56,10 @@ def plot_glimpses(glimpses: xr.Dataset, ax: Axes | None = None) -> Axes:
     )
     if extra := set(glimpses["mask"].dims) - {"frame", "channel"}:
         raise InputError(f"choose one {' and one '.join(sorted(map(str, extra)))} to draw")
+    # A long recording has more frames than a figure has pixels.
+    glimpses = glimpses.isel(
+        frame=slice(None, None, math.ceil(glimpses.sizes["frame"] / _MOST_COLUMNS))
+    )
     ax, speech = axes(ax, (7.0, 3.2)), glimpses["speech_step"]
     top = float(speech.max())
     draw_pattern(ax, speech, top, "Greys", alpha=0.35)
@@ -52,3 +70,59 @@ def plot_glimpses(glimpses: xr.Dataset, ax: Axes | None = None) -> Axes:
         f"{float(glimpses['threshold']):g} dB, N = {int(glimpses['min_area'])}"
     )
     return ax
+
+
+def plot_gains(enhanced: xr.Dataset, ax: Axes | None = None) -> Axes:
+    """Draw the gains of `enhance` by band: their mean, and their range over time and tokens."""
+    ax, gains = axes(ax), enhanced["gain"]
+    others, bands = [dim for dim in gains.dims if dim != "band"], gains["band"].values
+    ax.axhline(0, color="0.7", linewidth=0.8)
+    ax.fill_between(bands, gains.min(others), gains.max(others), color=COLOURS[0], alpha=0.2, lw=0)
+    ax.semilogx(bands, gains.mean(others), color=COLOURS[0], marker=".")
+    ticks = [hz for hz in _TICKS_HZ if bands[0] <= hz <= bands[-1]]
+    ax.set_xticks(ticks, map(str, ticks))
+    ax.set(xlabel="Frequency (Hz)", ylabel="Gain (dB)")
+    return ax
+
+
+def require_drawable(path: PathName, batch: bool, overwrite: bool, **options: Any) -> None:
+    """Refuse, before the work, a figure (or for a batch a folder of them) that cannot be made."""
+    options.pop("stereo", None)
+    request, target = Request.checked(**options), Path(path)
+    if "glimpse_proportion" not in request.measures:
+        raise InputError("--plot draws the glimpses, so --measures must include glimpse_proportion")
+    panels = len(request.snrs or [0]) * len(request.thresholds) * len(request.min_areas)
+    if panels > _MOST_PANELS:
+        raise InputError(f"--plot draws at most {_MOST_PANELS} conditions, not {panels}")
+    is_figure = target.suffix.lower() in _FORMATS
+    if not batch:
+        if not is_figure:
+            raise InputError(f"{path}: the name must end in {', '.join(_FORMATS[:-1])} or .svg")
+        store.require_free(path, overwrite)
+    elif is_figure or target.is_file():
+        raise InputError(f"{path}: a batch gets a figure for each pair, so name a folder")
+    elif target.exists() and any(target.rglob("*.png")) and not overwrite:
+        raise InputError(f"{path}: already holds figures; choose another or pass --overwrite")
+
+
+def save_glimpse_figure(glimpses: xr.Dataset, path: PathName) -> None:
+    """Write one pair's glimpses, with a panel for each SNR, threshold and area."""
+    dims = [dim for dim in SWEEP if dim in glimpses.dims]
+    places = list(product(*(range(glimpses.sizes[dim]) for dim in dims)))
+    figure = Figure((7.5, 0.4 + 2.8 * len(places)), layout="constrained")
+    for ax, place in zip(figure.subplots(len(places), squeeze=False).flat, places, strict=True):
+        one = glimpses.isel(dict(zip(dims, place, strict=True)))
+        plot_glimpses(one, ax)
+        snr = snr_label(round(float(one["snr"]), 2))
+        ax.set_title(f"{'Clean' if snr == 'clean' else f'SNR {snr} dB'}: {ax.get_title()}")
+    save_figure(ax, path)
+
+
+def save_pair_figures(
+    speech: PathName | pd.DataFrame, noise: PathName | None, folder: PathName, **options: Any
+) -> None:
+    """Write a PNG figure for each pair that `glimpse_table` would measure with these options."""
+    listing = list_pairs(speech, noise)
+    for n, name in enumerate(listing.output_names(".png")):
+        own: dict[str, Any] = listing.options_for(n, options) | {"measures": "glimpse_proportion"}
+        save_glimpse_figure(glimpse(listing.speech[n], listing.noise[n], **own), Path(folder, name))

@@ -1,0 +1,1 @@
+"""Speech reshaped so that more of it is glimpsed."""
