@@ -1,7 +1,10 @@
 """The one error for bad input, and the one warning for notices."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+
+# Takes problems. `refuse` stops at them; `check` collects them and goes on without their sources.
+Report = Callable[[Iterable[str]], None]
 
 
 class InputError(ValueError):

@@ -15,7 +15,7 @@ from glimpsejax.batching import stack_padded
 from glimpsejax.corpora import Corpus
 from glimpsejax.corpora.manifest import natural_key
 from glimpsejax.corpora.table import read_lexicon
-from glimpsejax.errors import InputError, refuse
+from glimpsejax.errors import InputError, Report, refuse
 from glimpsejax.kernels import Network
 from glimpsejax.settings import ModelSettings
 
@@ -113,7 +113,9 @@ class Grammar:
         )
 
 
-def build_grammar(corpus: Corpus, frames: NDArray[np.int64], settings: ModelSettings) -> Grammar:
+def build_grammar(
+    corpus: Corpus, frames: NDArray[np.int64], settings: ModelSettings, report: Report = refuse
+) -> Grammar:
     """Take the slots and vocabulary from the transcripts. `frames` is each recording's length."""
     slots = settings.slots or corpus.slots
     if len(slots) != len(corpus.slots):
@@ -145,7 +147,7 @@ def build_grammar(corpus: Corpus, frames: NDArray[np.int64], settings: ModelSett
     default_keywords = [slots[corpus.slots.index(keyword)] for keyword in corpus.keywords]
     keywords = _keywords(settings.keywords or default_keywords, slots)
     grammar = Grammar(slots, keywords, choices, tuple(states))
-    refuse(_too_short(grammar, corpus, frames))
+    report(_too_short(grammar, corpus, frames))
     return grammar
 
 

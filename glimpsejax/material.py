@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -13,13 +13,14 @@ from glimpsejax import audio, limits
 from glimpsejax.audio import Waveform
 from glimpsejax.batching import map_batches, ordered_map
 from glimpsejax.corpora import Corpus, Recording
-from glimpsejax.errors import InputError, notify, refuse
+from glimpsejax.errors import InputError, Report, notify, refuse
 from glimpsejax.maskers.spectrum import energy_spectrum, spectrum_dataset
 from glimpsejax.patterns import FrontEnd, Pattern
 from glimpsejax.settings import PRESETS, ModelSettings
 
 T = TypeVar("T")
 _READ_AT_ONCE = 64
+_COMMON_BAND = 0.9
 
 
 class Reader(NamedTuple):
@@ -31,9 +32,10 @@ class Reader(NamedTuple):
 
     def __call__(self, recording: Recording) -> Waveform:
         waveform, rate = audio.read_audio(recording.path, self.stereo)
-        if self.mixed_rates and rate == self.sample_rate:
-            # The others lose the very top of the band in resampling, so these must lose it too.
-            waveform, rate = audio.resample(waveform, rate, 2 * rate), 2 * rate
+        if self.mixed_rates:
+            # Just below Nyquist each file has its own roll-off, so none may keep that part.
+            narrower = round(_COMMON_BAND * self.sample_rate)
+            waveform, rate = audio.resample(waveform, rate, narrower), narrower
         return audio.resample(waveform, rate, self.sample_rate)
 
 
@@ -81,8 +83,8 @@ def digest(waveform: Waveform) -> str:
 
 
 def _attempts(
-    function: Callable[[Recording], T], corpus: Corpus, problems: list[str]
-) -> Iterator[T]:
+    function: Callable[[Recording], T], recordings: Sequence[Recording], problems: list[str]
+) -> Iterator[tuple[Recording, T]]:
     """Apply to every recording, and note what fails without stopping."""
 
     def attempt(recording: Recording) -> T | InputError:
@@ -91,11 +93,11 @@ def _attempts(
         except InputError as error:
             return error
 
-    for outcome in ordered_map(attempt, corpus.recordings):
+    for recording, outcome in zip(recordings, ordered_map(attempt, recordings), strict=True):
         if isinstance(outcome, InputError):
             problems.extend(outcome.problems)
         else:
-            yield outcome
+            yield recording, outcome
 
 
 def _sample_rate(recording: Recording) -> int:
@@ -113,10 +115,11 @@ def require_sentence_length(samples: int, rate: int, name: str) -> None:
         )
 
 
-def survey(corpus: Corpus, settings: ModelSettings) -> Material:
+def survey(corpus: Corpus, settings: ModelSettings, report: Report = refuse) -> Material:
     """Read every recording once, so that bad ones are found before the long work starts."""
     problems: list[str] = []
-    rates = set(_attempts(_sample_rate, corpus, problems))
+    opened = list(_attempts(_sample_rate, corpus.recordings, problems))
+    rates = {rate for _, rate in opened}
     if not rates:
         refuse(problems)
     reader = Reader(min(rates), len(rates) > 1, settings.stereo)
@@ -133,7 +136,6 @@ def survey(corpus: Corpus, settings: ModelSettings) -> Material:
     )
 
     def measure(recording: Recording) -> tuple[slice, str, NDArray[np.float64]]:
-        _sample_rate(recording)
         waveform, rate = reader(recording), reader.sample_rate
         span = audio.speech_span(waveform, rate) if settings.trim else slice(0, len(waveform))
         return (
@@ -142,12 +144,15 @@ def survey(corpus: Corpus, settings: ModelSettings) -> Material:
             energy_spectrum(audio.at_reference_level(waveform[span]), rate),
         )
 
-    cuts, digests, problems = [], [], []
+    usable, cuts, digests = [], [], []
     energy: NDArray[Any] = np.zeros(1)
-    for span, samples_digest, own_energy in _attempts(measure, corpus, problems):
+    for recording, measured in _attempts(measure, [one for one, _ in opened], problems):
+        span, samples_digest, own_energy = measured
+        usable.append(recording)
         cuts.append((span.start, span.stop))
         digests.append(samples_digest)
         energy = energy + own_energy
-    refuse(problems)
+    (report if usable else refuse)(problems)
     spectrum = spectrum_dataset(energy, reader.sample_rate)
+    corpus = replace(corpus, recordings=usable)
     return Material(corpus, front_end, reader, np.array(cuts), digests, spectrum)

@@ -1,6 +1,7 @@
 """Progress on stderr: a bar in a terminal, and a line now and then in a log."""
 
 import time
+from collections import deque
 from datetime import timedelta
 from typing import Self
 
@@ -25,6 +26,7 @@ class Progress:
         self._task = self._bar.add_task("starting", total=total)
         self._total, self._done = total, 0.0
         self._started = self._last_line = time.monotonic()
+        self._marks = deque([(self._started, 0.0)])
 
     def __enter__(self) -> Self:
         if not self._bar.disable:
@@ -41,10 +43,17 @@ class Progress:
 
     def advance(self, activity: str, amount: float) -> None:
         """Record that `amount` more is done."""
+        if not amount:
+            return
         self._done += amount
         now, share = time.monotonic(), min(self._done / self._total, 1)
-        left = timedelta(seconds=round((now - self._started) * (1 - share) / share))
-        text = f"{share:4.0%}, about {left} left: {activity}"
+        self._marks.append((now, self._done))
+        # Judging by the later half of the time keeps the early compiling out of the estimate.
+        while len(self._marks) > 2 and self._marks[1][0] < (self._started + now) / 2:
+            self._marks.popleft()
+        since, before = self._marks[0]
+        left = (now - since) * self._total * (1 - share) / max(self._done - before, 1e-9)
+        text = f"{share:4.0%}, about {timedelta(seconds=round(min(left, 1e8)))} left: {activity}"
         self._bar.update(self._task, completed=self._done, description=text)
         if self._bar.disable and now - self._last_line > _SECONDS_BETWEEN_LINES:
             self._last_line = now

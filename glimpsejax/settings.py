@@ -33,6 +33,7 @@ class ModelSettings:
     phonemes: int | None = None  # in every word; None takes the lexicon's, or judges by duration
     lexicon: str | None = None
     components: int = 5
+    iterations: int = 3  # of EM after each split
     variance_floor: float | None = None  # share of the global variance; None suits the corpus
     slots: tuple[str, ...] | None = None
     keywords: tuple[str, ...] | None = None
@@ -86,6 +87,7 @@ PRESETS = {
             silence=False,
             states=6,
             components=4,
+            iterations=12,
         ),
         StudySettings(
             pooled=True,
@@ -132,7 +134,8 @@ _PARSERS: dict[str, Callable[[Any, str], Any]] = {
     **dict.fromkeys(("lexicon", "talkers", "noise_spectrum", "trials"), _absolute),
     **dict.fromkeys(("slots", "keywords", "speakers"), partial(options.listed, parse=str)),
     **dict.fromkeys(
-        ("states", "phonemes", "repeats"), partial(options.whole, least=1, most=limits.LIST_LENGTH)
+        ("states", "phonemes", "iterations", "repeats"),
+        partial(options.whole, least=1, most=limits.LIST_LENGTH),
     ),
     "channels": partial(options.whole, least=1, most=limits.CHANNELS),
     "components": partial(options.whole, least=1, most=limits.COMPONENTS),

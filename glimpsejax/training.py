@@ -25,6 +25,7 @@ from glimpsejax.batching import (
 )
 from glimpsejax.corpora import Recording, read_corpus
 from glimpsejax.errors import InputError, notify, refuse
+from glimpsejax.first_guess import first_guess
 from glimpsejax.grammar import Grammar, build_grammar
 from glimpsejax.kernels import Gaussians, Network, Transitions
 from glimpsejax.material import Material, survey
@@ -35,8 +36,7 @@ from glimpsejax.settings import ModelSettings, resolve
 
 _ROWS = 16
 _SPLITS = (1, 2, 3, 5, 8, 13, 21, 34)
-_ITERATIONS_FROM_FLAT = 8
-_ITERATIONS_AFTER_SPLIT = 3
+_FIRST_ITERATIONS = 8
 _LEAST_TOKENS = 2
 _TOKENS_A_COMPONENT = 5
 _USUAL_VARIANCE_FLOOR = 0.01
@@ -67,13 +67,13 @@ def capacity(
     problems, fewest = [], []
     for name, recordings in training_sets:
         tokens = Counter(word for recording in recordings for word in recording.words)
-        rarest = min(grammar.words, key=lambda word: tokens[word])
-        fewest.append((tokens[rarest], rarest))
-        if tokens[rarest] < _LEAST_TOKENS:
-            problems.append(
-                f"{name}: too few recordings to train the word '{rarest}': {tokens[rarest]} are "
-                f"left for training, and it needs {_LEAST_TOKENS}"
-            )
+        fewest.append(min((tokens[word], word) for word in grammar.words))
+        problems += [
+            f"{name}: too few recordings to train the word '{word}': it needs {_LEAST_TOKENS}, "
+            f"and training has {tokens[word]}"
+            for word in grammar.words
+            if tokens[word] < _LEAST_TOKENS
+        ]
     refuse(dict.fromkeys(problems))
     count, word = min(fewest)
     components = min(settings.components, max(1, count // _TOKENS_A_COMPONENT))
@@ -99,22 +99,29 @@ def train_model(
     """Train on some recordings, given their clean STEPs. `advance` is told each share done."""
     recordings = [material.corpus.recordings[index] for index in indices]
     sentences = [recording.words for recording in recordings]
-    batches = _batches(patterns, sentences, grammar, settings.deltas, Padding(material.frames))
+    order = longest_first([len(one) for one in patterns], _ROWS * batch_scale())
+    batches = _batches(
+        order, patterns, sentences, grammar, settings.deltas, Padding(material.frames)
+    )
     frames = sum(map(len, patterns))
-    stay = 1 - sum(map(grammar.least_frames, sentences)) / frames
-    gaussians, transitions = _flat_start(batches, len(grammar.states), stay)
+    features = {
+        index: padded[: len(patterns[index])]
+        for indices, batch in zip(order, batches, strict=True)
+        for index, padded in zip(indices, np.asarray(batch.features), strict=False)
+    }
+    gaussians, transitions, spread = first_guess(
+        [features[index] for index in range(len(patterns))], sentences, grammar, settings.channels
+    )
     is_level = np.arange(gaussians.means.shape[-1]) < settings.channels
     least_variance = np.maximum(
-        size.variance_floor * gaussians.variances[0, 0],
+        size.variance_floor * spread,
         np.where(is_level, _LEAST_LEVEL_VARIANCE, _LEAST_DELTA_VARIANCE),
         dtype=np.float32,
     )
     gaussians = gaussians._replace(variances=jnp.maximum(gaussians.variances, least_variance))
 
     stages = [count for count in _SPLITS if count < size.components] + [size.components]
-    schedule = np.repeat(
-        stages, [_ITERATIONS_FROM_FLAT] + [_ITERATIONS_AFTER_SPLIT] * len(stages[1:])
-    )
+    schedule = np.repeat(stages, [_FIRST_ITERATIONS] + [settings.iterations] * len(stages[1:]))
     history = []
     for components in schedule:
         while gaussians.weights.shape[1] < components:
@@ -135,6 +142,7 @@ def train_model(
 
 
 def _batches(
+    order: list[list[int]],
     patterns: Sequence[Pattern],
     sentences: Sequence[Sequence[str]],
     grammar: Grammar,
@@ -154,29 +162,7 @@ def _batches(
         own = jax.tree.map(lambda values: values[np.resize(indices, rows)], networks)
         return _Batch(*jax.device_put((features, own, frames)))
 
-    return list(ordered_map(batch, longest_first([len(one) for one in patterns], rows)))
-
-
-def _flat_start(batches: list[_Batch], states: int, stay: float) -> tuple[Gaussians, Transitions]:
-    """Every state gets the mean and variance of all the data."""
-
-    def moments(batch: _Batch) -> Any:
-        features = np.asarray(batch.features)
-        real = features[np.arange(features.shape[1]) < np.asarray(batch.frames)[:, None]].astype(
-            float
-        )
-        return np.array([np.full(real.shape[1], len(real)), real.sum(0), np.square(real).sum(0)])
-
-    count, total, squares = np.sum(list(ordered_map(moments, batches)), axis=0)
-
-    def for_all(values: Any) -> Any:
-        return np.repeat(np.array([values], np.float32), states, axis=0)
-
-    mean = total / count
-    return (
-        Gaussians(for_all([1]), for_all([mean]), for_all([squares / count - mean**2])),
-        Transitions(for_all(max(stay, 0.1)), for_all(0.5)),
-    )
+    return list(ordered_map(batch, order))
 
 
 def _expect(

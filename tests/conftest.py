@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 from pathlib import Path
 
 import jax
@@ -46,6 +47,17 @@ def yardstick():
 def cli():
     """Runs a command in this process, and returns its `exit_code`, `stdout` and `stderr`."""
     return lambda *words: CliRunner().invoke(app, [*map(str, words)], catch_exceptions=False)
+
+
+@pytest.fixture(scope="session")
+def docs_code():
+    """Gives all the code blocks of one language in a page of the docs."""
+
+    def blocks(page, language):
+        text = (Path(__file__).parents[1] / "docs" / page).read_text("utf-8")
+        return "".join(re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL))
+
+    return blocks
 
 
 @pytest.fixture(scope="session")

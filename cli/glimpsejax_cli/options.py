@@ -76,6 +76,7 @@ MODEL = FRONT_END | {
     "phonemes": value("N", "Phonemes in every word, at two states each."),
     "lexicon": value("TABLE", "Each word's phonemes, at two states each."),
     "components": value("N", "The most Gaussians in a state."),
+    "iterations": value("N", "EM iterations after each split."),
     "variance_floor": value("SHARE", "The least variance, as a share of the global one."),
     "slots": value("LIST", "Names for the word positions."),
     "keywords": value("LIST", "The slots that are scored, by name or number."),

@@ -9,8 +9,13 @@ from glimpsejax_cli import options as opt
 from glimpsejax_cli.printing import print_fit, print_json, print_scores
 from glimpsejax_cli.saving import stored
 
+_CLUSTER = {
+    "workers": opt.value("N", "Run on a local Dask cluster of this many processes."),
+    "scheduler": opt.value("ADDRESS", "Run on the Dask cluster with this scheduler."),
+}
 
-@opt.with_options(opt.STUDY | opt.MODEL)
+
+@opt.with_options(opt.STUDY | opt.MODEL | _CLUSTER)
 def run(
     corpus: opt.Corpus,
     out: opt.OutFolder,
@@ -26,6 +31,38 @@ def run(
     import glimpsejax as gj
 
     print_scores(gj.run(corpus, out, preset=preset, overwrite=overwrite, progress=True, **options))
+
+
+@opt.with_options(opt.STUDY | opt.MODEL)
+def check(corpus: opt.Corpus, preset: opt.Preset = "barker2007", **options: Any) -> None:
+    """List all of a corpus's problems at once."""
+    import glimpsejax as gj
+    from glimpsejax.study.checking import check
+
+    problems = check(corpus, preset=preset, **options)
+    print("\n".join(problems) or "No problems found.")
+    if problems:
+        raise gj.InputError(f"{corpus}: {len(problems):,} problem{'s' * (len(problems) > 1)} found")
+
+
+@opt.with_options(
+    {
+        "speakers": opt.value("LIST", "The talkers to unpack, such as s1,s2. Default: all."),
+        "url": opt.value("URL", "Another copy of audio_25k.zip."),
+        "md5": opt.value("HEX", "Its checksum, if that differs."),
+    }
+)
+def fetch(
+    name: Annotated[str, typer.Argument(metavar="grid", help="The corpus to download.")],
+    out: opt.OutFolder,
+    **options: Any,
+) -> None:
+    """Download the Grid corpus (2.6 GB)."""
+    import glimpsejax as gj
+    from glimpsejax.corpora.fetch import fetch_grid
+
+    gj.options.choice(name, "corpus", ("grid",))
+    print(f"The audio is in {fetch_grid(out, progress=True, **options)}")
 
 
 def stimuli(
@@ -70,4 +107,4 @@ def fit(
         print_fit(fitted)
 
 
-COMMANDS = (run, stimuli, fit)
+COMMANDS = (run, check, fetch, stimuli, fit)

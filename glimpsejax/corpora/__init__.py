@@ -9,19 +9,20 @@ from glimpsejax.audio import PathName
 from glimpsejax.corpora.grid import read_grid
 from glimpsejax.corpora.manifest import DEMO_DATA, Corpus, Recording
 from glimpsejax.corpora.table import read_corpus_table
-from glimpsejax.errors import InputError, refuse
+from glimpsejax.errors import InputError, Report, refuse
 
 __all__ = ["DEMO_DATA", "Corpus", "Recording", "read_corpus"]
 
 
-def read_corpus(path: PathName, speakers: Any = None) -> Corpus:
+def read_corpus(path: PathName, speakers: Any = None, *, report: Report = refuse) -> Corpus:
     """List a Grid folder, or a table with the columns `file`, `speaker` and `transcript`.
 
-    `speakers` keeps only those talkers.
+    `speakers` keeps only those talkers. Bad rows go to `report`, and are left out if it returns.
     """
     if not Path(path).exists():
         raise InputError(f"{path}: no such file or folder")
-    corpus = read_grid(Path(path)) if Path(path).is_dir() else read_corpus_table(Path(path))
+    read = read_grid if Path(path).is_dir() else read_corpus_table
+    corpus = read(Path(path).absolute(), report)
     if speakers is None:
         return corpus
     wanted, present = options.listed(speakers, "speakers", str), corpus.speakers

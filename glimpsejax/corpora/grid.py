@@ -1,12 +1,13 @@
 """The Grid corpus (Cooke, Barker, Cunningham and Shao, 2006), in the layouts that users have."""
 
 import os
+import re
 from collections import defaultdict
 from pathlib import Path
 
-from glimpsejax.audio import audio_files
+from glimpsejax.audio import PathName, audio_files
 from glimpsejax.corpora.manifest import Corpus, Recording
-from glimpsejax.errors import InputError, notify, refuse
+from glimpsejax.errors import InputError, Report, notify
 
 _DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _CODES = {
@@ -17,6 +18,8 @@ _CODES = {
     "digit": dict(zip("z123456789", _DIGITS, strict=True)),
     "adverb": {"a": "again", "n": "now", "p": "please", "s": "soon"},
 }
+_ALIGNMENT_RATE = 25_000
+_LEAD_SECONDS = 0.01
 SLOTS = tuple(_CODES)
 KEYWORDS = ("colour", "letter", "digit")
 TALKERS = {
@@ -54,7 +57,7 @@ def _speaker(path: Path, prefix: str) -> str:
     return next((name.lower() for name in folders[:2] if name.lower() in TALKERS), folders[0])
 
 
-def read_grid(folder: Path) -> Corpus:
+def read_grid(folder: Path, report: Report) -> Corpus:
     """Find `TALKER/CODE.wav` or `TALKER_CODE.wav` at any depth. Alignments are not needed."""
     found: dict[tuple[str, str], list[Recording]] = defaultdict(list)
     others = []
@@ -73,7 +76,7 @@ def read_grid(folder: Path) -> Corpus:
             f"{folder}: holds no audio named like Grid's s1/bbaf2n.wav; for other recordings, "
             "pass a table with the columns file, speaker and transcript"
         )
-    refuse(
+    report(
         f"{copies[0].path} and {copies[1].path}: are the same sentence of {speaker}; "
         "pass a folder that holds one copy"
         for (speaker, _), copies in found.items()
@@ -84,3 +87,23 @@ def read_grid(folder: Path) -> Corpus:
             f"left out {len(others)} audio files not named as Grid sentences, such as {others[0]}"
         )
     return Corpus(folder, [copies[0] for copies in found.values()], SLOTS, KEYWORDS, LEXICON)
+
+
+def read_alignment(path: PathName) -> list[tuple[str, float, float]]:
+    """The words of one of Grid's `.align` files, each with its start and end in seconds.
+
+    Times are those of the official audio, which starts 10 ms before the first word.
+    """
+    words = []
+    for number, line in enumerate(Path(path).read_text("utf-8-sig").splitlines(), 1):
+        fields = re.fullmatch(r"\s*([0-9]+)\s+([0-9]+)\s+(\S+)\s*", line)
+        if line.strip() and not (fields and int(fields[1]) <= int(fields[2])):
+            raise InputError(f"{path}, line {number}: is not a start, an end and a word")
+        if fields and fields[3] not in ("sil", "sp"):
+            words.append(
+                (fields[3], int(fields[1]) / _ALIGNMENT_RATE, int(fields[2]) / _ALIGNMENT_RATE)
+            )
+    if not words:
+        raise InputError(f"{path}: holds no words")
+    cut = words[0][1] - _LEAD_SECONDS
+    return [(word, start - cut, end - cut) for word, start, end in words]

@@ -6,20 +6,25 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from glimpsejax.corpora.manifest import Corpus, Recording
-from glimpsejax.errors import refuse
+from glimpsejax.errors import InputError, Report, refuse
 from glimpsejax.tables import Table, read_table, sex_label
 
 _REQUIRED = ("file", "speaker", "transcript")
 _SPLITS = ("train", "test", "both")
 
 
-def read_corpus_table(path: Path) -> Corpus:
+def read_corpus_table(path: Path, report: Report) -> Corpus:
     """Read `file`, `speaker`, `transcript`, an optional `split`, and other columns as labels."""
     table = read_table(path, _REQUIRED, {"talker": "speaker", "gender": "sex"})
     recordings = {
         row: _recording(table, cells) for row, cells in table.cells.to_dict("index").items()
     }
-    refuse(_problems(table, recordings))
+    problems = list(_problems(table, recordings))
+    report(f"{table.where(row)}: {cause}" for row, cause in problems)
+    for row, _ in problems:
+        recordings.pop(row, None)
+    if not recordings:
+        raise InputError(f"{path}: has no usable row")
     length = len(next(iter(recordings.values())).words)
     slots = ("word",) if length == 1 else tuple(f"word{n + 1}" for n in range(length))
     return Corpus(path, _uniquely_named(list(recordings.values())), slots, slots)
@@ -36,25 +41,27 @@ def _recording(table: Table, cells: dict[str, str]) -> Recording:
     )
 
 
-def _problems(table: Table, recordings: dict[int, Recording]) -> Iterator[str]:
-    usual = Counter(len(one.words) for one in recordings.values()).most_common(1)[0][0]
+def _problems(table: Table, recordings: dict[int, Recording]) -> Iterator[tuple[int, str]]:
+    usual = Counter(len(one.words) or 1 for one in recordings.values()).most_common(1)[0][0]
     first_rows: dict[Path, int] = {}
     for row, recording in recordings.items():
-        where = table.where(row)
         if empty := [column for column in _REQUIRED if not table.cells.at[row, column]]:
-            yield f"{where}: {' and '.join(empty)} left empty"
+            yield row, f"{' and '.join(empty)} left empty"
             continue
         if not recording.path.is_file():
-            yield f"{where}: no such file: {recording.path}"
+            yield row, f"no such file: {recording.path}"
         if (first := first_rows.setdefault(recording.path.resolve(), row)) != row:
-            yield f"{where}: {recording.file} is listed twice, first in row {first}"
+            yield row, f"{recording.file} is listed twice, first in row {first}"
         if len(recording.words) != usual:
             yield (
-                f"{where}: the transcript '{' '.join(recording.words)}' has {len(recording.words)} "
-                f"words where most have {usual}; all must be of equal length"
+                row,
+                (
+                    f"the transcript '{' '.join(recording.words)}' has {len(recording.words)} "
+                    f"words where most have {usual}; all must be of equal length"
+                ),
             )
         if "split" in table.cells and recording.split not in _SPLITS:
-            yield f"{where}: split must be train, test or both, not '{recording.split}'"
+            yield row, f"split must be train, test or both, not '{recording.split}'"
 
 
 def _uniquely_named(recordings: list[Recording]) -> list[Recording]:

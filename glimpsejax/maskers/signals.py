@@ -18,6 +18,8 @@ from glimpsejax.maskers.names import Masker, parse_masker
 from glimpsejax.maskers.spectrum import load_spectrum, shaped_noise
 
 MASKER_SECONDS = 120
+# Babble of few streams runs longer, to get through all its talkers and not a lucky few.
+_LONGEST_BABBLE_SECONDS = 600
 SHAPED_KINDS = ("ssn", "modulated", "sinusoidal")
 _LEAST_SECONDS_A_TALKER = 20
 _QUIETEST_SEGMENT_DB = -40
@@ -56,7 +58,12 @@ class MaskerMaker:
     trim: bool = False
     stereo: str | None = None
     seconds: float = MASKER_SECONDS
+    longest_babble_seconds: float = _LONGEST_BABBLE_SECONDS
     _voices: dict[str, list[Waveform]] = field(default_factory=dict, repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A cluster's workers read the speech for themselves.
+        return self.__dict__ | {"_voices": {}}
 
     def voices(self) -> dict[str, list[Waveform]]:
         """The speech that babble is made from, read once."""
@@ -107,9 +114,11 @@ class MaskerMaker:
                 phases = 2 * np.pi * (masker.rate_hz * np.arange(samples) / rate + random.random())
                 waveform = noise * (1 - masker.depth * np.cos(phases)).astype(np.float32)
             else:
-                waveform = babble.babble(voices, masker.talkers, samples, random)
+                speech = sum(len(one) for utterances in voices.values() for one in utterances)
+                length = min(speech // masker.talkers, round(self.longest_babble_seconds * rate))
+                waveform = babble.babble(voices, masker.talkers, max(length, samples), random)
                 if masker.kind == "modulated":
-                    waveform = noise * babble.envelope(waveform, rate)
+                    waveform = np.resize(noise, len(waveform)) * babble.envelope(waveform, rate)
             return MaskerSignal(masker.label, waveform, audio.rms(waveform))
 
         return list(ordered_map(make_one, maskers))
@@ -140,6 +149,8 @@ def make_masker(
     if spectrum is not None and not isinstance(spectrum, xr.Dataset):
         spectrum = load_spectrum(spectrum)
     found = babble.find_talkers(Path(talkers)) if talkers else {}
-    maker = MaskerMaker(rate, seed, spectrum, found, stereo=stereo, seconds=seconds)
+    maker = MaskerMaker(
+        rate, seed, spectrum, found, False, stereo, seconds, longest_babble_seconds=seconds
+    )
     maker.check_talkers([masker], len(found))
     return maker.make([masker])[0].segment(0, round(seconds * rate))

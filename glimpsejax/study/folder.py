@@ -68,13 +68,18 @@ class Folder:
                         "or pass --overwrite to replace them"
                     )
                 self._clear()
-            for leftover in self._files(f".*.nc.*{store.PARTIAL_SUFFIX}"):
-                leftover.unlink()
+            self._remove_leftovers()
             store.save(self._description(), self.path / STUDY_FILE, overwrite=True)
             store.save(self.plan.noise.spectrum, self.path / SPECTRUM_FILE, overwrite=True)
             yield
+            self._remove_leftovers()
         finally:
             lock.release()
+
+    def _remove_leftovers(self) -> None:
+        """Half-written files, of a run or a worker that was killed."""
+        for leftover in self._files(f".*.nc.*{store.PARTIAL_SUFFIX}"):
+            leftover.unlink(missing_ok=True)
 
     def _files(self, pattern: str) -> list[Path]:
         return [file for name in (".", *_SUBFOLDERS) for file in (self.path / name).glob(pattern)]
@@ -125,7 +130,7 @@ class Folder:
 def difference(before: dict[str, dict[str, Any]], plan: Plan) -> str | None:
     """How a stored `Plan.identity` differs from a plan's, unless the plan only extends it."""
     now = json.loads(json.dumps(plan.identity))
-    changed = [name for name, value in now["fixed"].items() if before["fixed"].get(name) != value]
+    changed = [name for name, value in before["fixed"].items() if now["fixed"].get(name) != value]
     if changed:
         return f"made with other {', '.join(changed)}"
     lost = [

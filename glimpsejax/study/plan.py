@@ -13,7 +13,7 @@ import xarray as xr
 from glimpsejax import limits, store
 from glimpsejax.audio import PathName
 from glimpsejax.corpora import read_corpus
-from glimpsejax.errors import InputError
+from glimpsejax.errors import InputError, Report, refuse
 from glimpsejax.grammar import Grammar, build_grammar
 from glimpsejax.hearing import Hearing
 from glimpsejax.listening import Sweep
@@ -184,15 +184,18 @@ class Plan:
         return store.fingerprint(self.identity)
 
 
-def make_plan(corpus: PathName, model: ModelSettings, study: StudySettings) -> Plan:
+def make_plan(
+    corpus: PathName, model: ModelSettings, study: StudySettings, report: Report = refuse
+) -> Plan:
     """Check everything that can be checked, the quickest first."""
-    listing = read_corpus(corpus, model.speakers)
+    listing = read_corpus(corpus, model.speakers, report=report)
     conditions = study.masker, study.snr, study.threshold, study.min_area, study.variant
     answers = math.prod(map(len, conditions[2 * bool(study.trials) :])) * study.repeats
     tested = len(listing.recordings) // (study.folds if study.split == "holdout" else 1)
     _require_answers(answers * tested * len(listing.slots))
-    material = survey(listing, model)
-    grammar = build_grammar(listing, material.frames, model)
+    material = survey(listing, model, report)
+    listing = material.corpus
+    grammar = build_grammar(listing, material.frames, model, report)
     split = split_corpus(listing, grammar, study)
     design = (trial_design if study.trials else crossed_design)(listing, split, study)
     _require_answers(answers * len(design.items) * len(listing.slots))

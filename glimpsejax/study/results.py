@@ -10,6 +10,7 @@ import xarray as xr
 
 from glimpsejax import schema, store
 from glimpsejax.corpora import Recording
+from glimpsejax.errors import refuse
 from glimpsejax.models import slot_coords
 from glimpsejax.settings import PRESETS
 from glimpsejax.study.folder import Folder
@@ -22,6 +23,11 @@ _PADDING = {"f": np.nan, "i": -1, "U": "", "O": ""}
 def assemble(folder: Folder) -> xr.Dataset:
     """The results of a study whose jobs have all finished. See docs/files.md."""
     plan, grammar = folder.plan, folder.plan.grammar
+    refuse(
+        f"{folder.job_file('answers', job)}: was changed by something else; run again"
+        for job in plan.jobs
+        if not folder.has_finished(job)
+    )
     if plan.design.trials is None:
         speakers = [
             s for s in plan.material.corpus.speakers if any(j.speaker == s for j in plan.jobs)

@@ -2,7 +2,7 @@
 
 import math
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,13 +16,14 @@ from glimpsejax.audio import PathName
 from glimpsejax.errors import InputError
 from glimpsejax.progress import Progress
 from glimpsejax.settings import resolve
+from glimpsejax.study import cluster
 from glimpsejax.study.folder import Folder
 from glimpsejax.study.plan import Job, Plan, make_plan
 from glimpsejax.study.results import assemble
 from glimpsejax.study.worker import Worker
 
 # For the time left: training on a recording takes about as long as decoding it this many times.
-_TRAINING_COST = 2.0
+_TRAINING_COST = 4.0
 
 
 def run(
@@ -32,6 +33,8 @@ def run(
     preset: str = "barker2007",
     overwrite: bool = False,
     progress: bool = False,
+    workers: int | None = None,
+    scheduler: Any = None,
     **options: Any,
 ) -> xr.Dataset:
     """Train models on clean speech, test them in noise, and store everything under `out`.
@@ -45,6 +48,8 @@ def run(
         preset: `barker2007` or `cooke2006`.
         overwrite: whether to replace other results in `out`.
         progress: whether to show the disk needed and the time left, on stderr.
+        workers: runs the jobs on a local Dask cluster of this many processes.
+        scheduler: runs them on an existing cluster, given its address or a `Client`.
         **options: any field of `ModelSettings` or `StudySettings`, such as `snr=["clean", 0, -8]`,
             `threshold`, `min_area`, `variant`, `masker`, `keep` or `seed`. See docs/studies.md.
 
@@ -54,43 +59,47 @@ def run(
     """
     plan = make_plan(corpus, *resolve(preset, options))
     folder = Folder(Path(out).absolute(), plan)
-    with folder.claimed(overwrite):
+    with cluster.connected(workers, scheduler) as client, folder.claimed(overwrite):
         jobs = [job for job in plan.jobs if not folder.has_finished(job)]
-        untrained = {name for name, job in plan.models.items() if not folder.has_model(job)}
-        total = sum(_training_work(plan, plan.models[name]) for name in untrained)
-        with Progress(progress, total + sum(_testing_work(plan, job) for job in jobs)) as shown:
-            shown.say(_announcement(folder, jobs))
-            _run_here(folder, jobs, untrained, shown)
+        untrained = {name: job for name, job in plan.models.items() if not folder.has_model(job)}
+
+        def work(activity: str, job: Job) -> float:
+            """In mixtures filtered or decoded."""
+            if activity == "training":
+                is_needed = plan.model_name(job) in untrained
+                return is_needed * _TRAINING_COST * len(plan.training_set(job))
+            return len(job.items) * _mixtures(plan, job) * (1 + math.prod(map(len, plan.sweep)))
+
+        total = sum(work("training", job) for job in untrained.values())
+        with Progress(progress, total + sum(work("testing", job) for job in jobs)) as shown:
+            shown.say(_announcement(folder, jobs, client))
+
+            def advance(activity: str, job: Job, share: float = 1.0) -> None:
+                text = f"{activity} {job.speaker}, fold {job.fold}"
+                shown.advance(text, share * work(activity, job))
+
+            if client is None:
+                _run_here(folder, jobs, advance)
+            else:
+                cluster.run_jobs(client, folder, jobs, advance)
         results = assemble(folder)
         store.save(results, folder.results_file, overwrite=True)
     return results
 
 
-def _run_here(folder: Folder, jobs: Sequence[Job], untrained: set[str], shown: Progress) -> None:
-    plan, worker = folder.plan, Worker(folder)
-
-    def advance(activity: str, work: float, share: float) -> None:
-        shown.advance(activity, work * share)
-
+def _run_here(
+    folder: Folder, jobs: Sequence[Job], advance: Callable[[str, Job, float], None]
+) -> None:
+    worker = Worker(folder)
     for job in jobs:
-        what = f"{job.speaker}, fold {job.fold}"
-        if plan.model_name(job) in untrained:
-            worker.train(job, partial(advance, f"training {what}", _training_work(plan, job)))
-            untrained.remove(plan.model_name(job))
-        worker.test(job, partial(advance, f"testing {what}", _testing_work(plan, job)))
+        if not folder.has_model(job):
+            worker.train(job, partial(advance, "training", job))
+        worker.test(job, partial(advance, "testing", job))
 
 
 def _mixtures(plan: Plan, job: Job) -> int:
     """How many mixtures each of a job's tokens is heard in."""
     return len(job.items[0].maskers) * len(job.items[0].snrs) * plan.study.repeats
-
-
-def _training_work(plan: Plan, job: Job) -> float:
-    return _TRAINING_COST * len(plan.training_set(job))
-
-
-def _testing_work(plan: Plan, job: Job) -> float:
-    return len(job.items) * _mixtures(plan, job) * (1 + math.prod(map(len, plan.sweep)))
 
 
 def disk_needed(plan: Plan, jobs: Sequence[Job]) -> int:
@@ -116,7 +125,7 @@ def disk_needed(plan: Plan, jobs: Sequence[Job]) -> int:
     return round(total)
 
 
-def _announcement(folder: Folder, jobs: Sequence[Job]) -> str:
+def _announcement(folder: Folder, jobs: Sequence[Job], client: Any) -> str:
     plan = folder.plan
     needed, free = disk_needed(plan, jobs), shutil.disk_usage(folder.path).free
     if needed > free:
@@ -124,11 +133,12 @@ def _announcement(folder: Folder, jobs: Sequence[Job]) -> str:
             f"{folder.path}: needs about {decimal(needed)} and has {decimal(free)} free; "
             "store less with --keep"
         )
+    device = jax.local_devices()[0].device_kind if client is None else "a Dask cluster"
     talkers, done = len({job.speaker for job in plan.jobs}), len(plan.jobs) - len(jobs)
     return (
         f"{len(plan.design.items):,} tokens of {talkers} talker{'s' * (talkers > 1)} × "
         f"{_mixtures(plan, plan.jobs[0])} mixtures × {math.prod(map(len, plan.sweep))} settings, "
-        f"on {jax.local_devices()[0].device_kind}. "
+        f"on {device}. "
         + (f"{done} of {len(plan.jobs)} jobs are already done. " if done else "")
         + f"This will use about {decimal(needed)} of disk in {folder.path}."
     )

@@ -1,0 +1,109 @@
+"""Downloading the Grid corpus (Cooke, Barker, Cunningham and Shao, 2006; CC BY 4.0)."""
+
+import logging
+import re
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from glimpsejax import options, store
+from glimpsejax.audio import PathName
+from glimpsejax.corpora.grid import TALKERS
+from glimpsejax.errors import InputError, refuse
+from glimpsejax.progress import Progress
+
+GRID_URL = "https://zenodo.org/records/3625687/files/audio_25k.zip"
+GRID_MD5 = "4b3ac37b1a258f55d1eebe657de491a9"
+_ARCHIVE = "audio_25k.zip"
+# Only names of this form are unpacked, so nothing can land outside the folder.
+_MEMBER = re.compile(r"audio_25k/(s[0-9]+)/[a-z0-9]{6}\.wav")
+_LARGEST_MEMBER = 2**24
+
+
+class _DownloadBar:
+    """The progress bar that pooch expects."""
+
+    def __init__(self, shown: Progress) -> None:
+        self.total, self._shown = 0, shown
+
+    def update(self, size: int) -> None:
+        if self.total:
+            self._shown.advance("downloading", size / self.total)
+
+    def reset(self) -> None:
+        self.total = 0
+
+    def close(self) -> None:
+        pass
+
+
+def _talker(name: Any) -> str:
+    talker = f"s{str(name).lower().removeprefix('s')}"
+    if talker not in TALKERS:
+        raise InputError(f"Grid has no talker '{name}': choose from s1 to s{len(TALKERS)}")
+    return talker
+
+
+def fetch_grid(
+    out: PathName,
+    speakers: Any = None,
+    *,
+    url: str = GRID_URL,
+    md5: str = GRID_MD5,
+    progress: bool = False,
+) -> Path:
+    """Download Grid's 25 kHz audio, check it, and unpack the chosen `speakers` (all by default).
+
+    The audio is one archive of 2.6 GB. It stays in `out`, so more talkers need no new download.
+    Files that are already unpacked are left as they are. `url` and `md5` name another copy.
+    Returns the folder to pass to `run`.
+    """
+    import pooch
+
+    wanted = tuple(TALKERS) if speakers is None else options.listed(speakers, "speakers", _talker)
+    archive = Path(out) / _ARCHIVE
+    if archive.exists() and pooch.file_hash(str(archive), "md5") != md5.lower():
+        raise InputError(
+            f"{archive}: is not the archive with MD5 {md5}; move it away and try again"
+        )
+    if not archive.exists():
+        pooch.get_logger().setLevel(logging.WARNING)
+        with Progress(progress, total=1) as shown:
+            downloader = pooch.HTTPDownloader(_DownloadBar(shown), chunk_size=2**20)
+            try:
+                pooch.retrieve(url, f"md5:{md5}", _ARCHIVE, out, downloader=downloader)
+            except OSError as error:
+                raise InputError(
+                    f"{url}: the download failed, and nothing was kept: {error}"
+                ) from None
+            except ValueError:
+                raise InputError(
+                    f"{url}: the download lacks the MD5 {md5}, and was not kept"
+                ) from None
+    try:
+        _unpack(archive, wanted)
+    except zipfile.BadZipFile as error:
+        raise InputError(f"{archive}: cannot be unpacked: {error}") from None
+    return Path(out) / "audio_25k"
+
+
+def _unpack(archive: Path, wanted: tuple[str, ...]) -> None:
+    with zipfile.ZipFile(archive) as opened:
+        members = [
+            (found[1], member)
+            for member in opened.infolist()
+            if (found := _MEMBER.fullmatch(member.filename)) and found[1] in wanted
+        ]
+        present = {talker for talker, _ in members}
+        refuse(
+            f"{archive}: holds no audio of {talker}" for talker in wanted if talker not in present
+        )
+        refuse(
+            f"{archive}: {member.filename} is far too large for a sentence"
+            for _, member in members
+            if member.file_size > _LARGEST_MEMBER
+        )
+        for _, member in members:
+            if not (path := archive.parent / member.filename).exists():
+                with store.replacing(path, durable=False) as partial:
+                    partial.write_bytes(opened.read(member))

@@ -1,0 +1,63 @@
+import jax
+import numpy as np
+import pytest
+
+from glimpsejax import kernels
+from glimpsejax.grammar import Grammar, State
+
+STATES = tuple(State(word, "", 0) for word in ("heard", "heard", "unheard"))
+GRAMMAR = Grammar(("word",), ("word",), (("heard", "unheard"),), STATES)
+FLOOR = np.full(2, 0.25, np.float32)
+
+
+@pytest.fixture(scope="module")
+def tokens():
+    """Two known segments a token, one constant feature, and rubbish in the padding."""
+    random = np.random.default_rng(0)
+    features, frames = np.full((8, 40, 2), 999, np.float32), np.arange(24, 32)
+    for row, length in zip(features, frames, strict=True):
+        row[:length, 0] = random.normal(np.where(np.arange(length) < 10, -80, -30), 2)
+        row[:length, 1] = -120
+    return features, GRAMMAR.sentence_networks([["heard"]] * 8).network, frames
+
+
+def start():
+    means = np.array([[[-70, -110]], [[-40, -110]], [[-1, -2]]], np.float32)
+    half = np.full(3, 0.5, np.float32)
+    gaussians = kernels.Gaussians(np.ones((3, 1), np.float32), means, np.full_like(means, 100))
+    return gaussians, kernels.Transitions(half, half)
+
+
+def test_em_recovers_known_segments_and_leaves_unseen_states_alone(tokens):
+    (features, _, frames), model = tokens, start()
+    for _ in range(3):
+        model = kernels.reestimate(*model, kernels.expected_statistics(*model, *tokens), FLOOR)
+    gaussians, transitions = model
+    first = features[:, :10, 0].ravel()
+    second = np.concatenate([row[10:n, 0] for row, n in zip(features, frames, strict=True)])
+    np.testing.assert_allclose(gaussians.means[:, 0, 0], [first.mean(), second.mean(), -1], 1e-5)
+    np.testing.assert_allclose(gaussians.variances[:, 0, 0], [first.var(), second.var(), 100], 1e-3)
+    np.testing.assert_array_equal(gaussians.variances[:2, 0, 1], 0.25)
+    np.testing.assert_allclose(transitions.stay, [0.9, 1 - 8 / len(second), 0.5], 1e-5)
+
+
+def test_a_component_that_gets_no_data_stays_finite(tokens):
+    gaussians, transitions = start()
+    gaussians = kernels.split_heaviest(gaussians)
+    np.testing.assert_allclose(gaussians.means[0, :, 0], [-72, -68])
+    model = gaussians._replace(means=gaussians.means.at[0, 1].set(500)), transitions
+    for _ in range(3):
+        model = kernels.reestimate(*model, kernels.expected_statistics(*model, *tokens), FLOOR)
+    assert all(np.isfinite(values).all() for values in jax.tree.leaves(model))
+    assert model[0].means[0, 1, 0] == 500 and model[0].weights[0, 1] < 1e-6
+
+
+def test_statistics_add_over_batches_and_ignore_padded_rows(tokens):
+    features, networks, frames = tokens
+    whole = kernels.expected_statistics(*start(), *tokens)
+    halves = [
+        kernels.expected_statistics(*start(), features, networks, frames * (np.arange(8) % 2 == n))
+        for n in range(2)
+    ]
+    for total, first, second in zip(whole, *halves, strict=True):
+        np.testing.assert_allclose(first + second, total, rtol=1e-5, atol=1e-3)

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+
+import glimpsejax as gj
+import references
+from glimpsejax import kernels
+
+
+@pytest.fixture(scope="module")
+def model(sentence_study):
+    return gj.load_recogniser(sentence_study / "models/john-fold0.nc")
+
+
+@pytest.mark.parametrize("masker", ["ssn", "sinusoidal:8"])
+@pytest.mark.parametrize("variant", ["background", "only"])
+def test_likelihoods_of_speech_in_noise_follow_the_equations(
+    masker, variant, model, sentences, sentence_study
+):
+    noise = gj.make_masker(masker, 3, 16_000, spectrum=sentence_study)
+    heard = gj.recognise(model, sentences[0], noise, snr=-4, variant=variant, keep="all")
+    levels, mask = heard["mixture_step"].values, heard["mask"].values
+    features, reliable = (
+        np.hstack([levels, references.deltas(levels)]),
+        references.with_deltas(mask),
+    )
+    assert reliable[::3, 64:].any() and not mask.all()
+    expected = references.state_log_likelihoods(
+        features[::3], reliable[::3], 64 * (variant == "background"), *model.gaussians
+    )
+    references.assert_likelihoods_agree(heard["log_likelihood"].values[::3], expected)
+
+
+@pytest.fixture(scope="module")
+def extreme():
+    """Five channels, with means from the floor to full scale and deviations down to 0.5 dB."""
+    random = np.random.default_rng(0)
+    means = np.maximum(random.uniform(-130, 0, (60, 2, 5)), -120)
+    variances = np.exp(random.uniform(np.log(0.5), np.log(25), means.shape)) ** 2
+    parts = random.dirichlet([1, 1], 60), means, variances
+    gaussians = kernels.Gaussians(*(x.astype(np.float32) for x in parts))
+    return gaussians, kernels.prepare_emissions(gaussians, 5)
+
+
+def test_bounds_hold_from_just_above_the_floor_to_far_above_every_mean(extreme):
+    gaussians, emissions = extreme
+    random = np.random.default_rng(1)
+    heights = np.concatenate(
+        [10 ** random.uniform(-4, 1, (100, 5)), random.uniform(0, 300, (200, 5))]
+    )
+    levels = (random.permutation(heights.ravel()).reshape(-1, 5) - 120).astype(np.float32)
+    reliable = (random.random(levels.shape) < 0.2) & (levels < 0)
+    references.assert_likelihoods_agree(
+        kernels.state_log_likelihoods(emissions, levels, reliable),
+        references.state_log_likelihoods(levels, reliable, 5, *gaussians),
+    )
+
+
+def test_masked_cells_at_the_floor_favour_no_state(extreme):
+    levels = np.full((300, 5), -120, np.float32)
+    scores = kernels.state_log_likelihoods(extreme[1], levels, levels > 0)
+    np.testing.assert_allclose(scores, 5 * np.log(1e-300), atol=1e-3)

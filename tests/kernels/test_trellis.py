@@ -1,0 +1,67 @@
+"""The trellis against every path of a tiny grammar, written out from the grammar's meaning."""
+
+from itertools import combinations, product
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+
+from glimpsejax import kernels
+from glimpsejax.grammar import PAUSE, SILENCE, Grammar, State
+
+SIZES = {"a": 1, "b": 2, "c": 2, SILENCE: 3, PAUSE: 1}
+STATES = tuple(State(word, "", 0) for word, size in SIZES.items() for _ in range(size))
+GRAMMAR = Grammar(("first", "second"), ("first",), (("a", "b"), ("b", "c")), STATES)
+FRAMES, PADDED = 9, 12
+
+
+def every_path(scores, stay, visit, sentences):
+    """Each path's state at each frame, whether that frame is a repeat, and its log probability."""
+    for (first, second), taken in product(sentences, product([True, False], repeat=3)):
+        optional = list(zip([SILENCE, PAUSE, SILENCE], taken, strict=True))
+        models = [optional[0], (first, True), optional[1], (second, True), optional[2]]
+        chain = [n for word, used in models if used for n, s in enumerate(STATES) if s.word == word]
+        chances = [visit[GRAMMAR.word_states[word][0]] for word, _ in optional]
+        prior = np.log(np.where(taken, chances, np.subtract(1, chances))).sum()
+        for cuts in combinations(range(1, FRAMES), len(chain) - 1):
+            states = np.repeat(chain, np.diff([0, *cuts, FRAMES]))
+            repeats = ~np.isin(range(FRAMES), [0, *cuts])
+            moves = np.log(stay[states[repeats]]).sum() + np.log(1 - stay[chain]).sum()
+            yield states, repeats, prior + moves + scores[range(FRAMES), states].sum()
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("sentence", [None, ("a", "c")])
+def test_viterbi_and_forward_backward_match_an_enumeration(seed, sentence):
+    random = np.random.default_rng(seed)
+    # Scores far apart, as real ones are, would underflow outside the log domain.
+    scores = random.normal(-150, 40 if seed % 2 else 1, (PADDED, len(STATES))).astype(np.float32)
+    stay, visit = random.uniform(0.1, 0.9, (2, len(STATES))).astype(np.float32)
+    if sentence:
+        network = kernels.Network(*(x[0] for x in GRAMMAR.sentence_networks([sentence]).network))
+    else:
+        network = GRAMMAR.network().network
+    sentences = [sentence] if sentence else product(*GRAMMAR.choices)
+    paths = every_path(scores.astype(float), stay, visit, sentences)
+    states, repeats, logs = map(np.array, zip(*paths, strict=True))
+    arguments = scores[:, network.states], network, kernels.Transitions(stay, visit), FRAMES
+
+    best = kernels.viterbi(*arguments)
+    assert best.score == pytest.approx(logs.max(), abs=1e-3)
+    assert network.states[best.nodes[:FRAMES]].tolist() == states[logs.argmax()].tolist()
+    assert (best.nodes[FRAMES:] == -1).all()
+
+    posteriors, shares = kernels.forward_backward(*arguments), np.exp(logs - logsumexp(logs))
+    by_state = np.eye(len(STATES))
+    occupancy = np.einsum("p,pfs->fs", shares, by_state[states])
+    stays = np.einsum("p,pf,pfs->s", shares, repeats, by_state[states])
+    assert posteriors.log_likelihood == pytest.approx(logsumexp(logs), abs=1e-3)
+    ours = posteriors.occupancy @ by_state[network.states]
+    np.testing.assert_allclose(ours, np.pad(occupancy, ((0, PADDED - FRAMES), (0, 0))), atol=1e-4)
+    np.testing.assert_allclose(posteriors.stays @ by_state[network.states], stays, atol=1e-3)
+
+
+def test_a_recording_too_short_for_any_path_scores_as_impossible():
+    network, half = GRAMMAR.network().network, np.full(len(STATES), 0.5, np.float32)
+    scores = np.zeros((PADDED, len(network.states)), np.float32)
+    assert kernels.viterbi(scores, network, kernels.Transitions(half, half), 2).score < -1e29

@@ -1,0 +1,192 @@
+"""Runs that are repeated, extended, changed, killed or spread over a cluster."""
+
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import pandas as pd
+import psutil
+import pytest
+import soundfile
+import xarray as xr
+from filelock import FileLock
+
+import glimpsejax as gj
+from glimpsejax.study import cluster
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
+
+
+@pytest.fixture
+def study(vcv_study, tmp_path):
+    return shutil.copytree(vcv_study, tmp_path / "study")
+
+
+def modified(folder):
+    return {file: file.stat().st_mtime_ns for file in folder.glob("*/*.nc")}
+
+
+def assert_same_files(folder, expected):
+    names = sorted(
+        file.relative_to(expected) for file in expected.rglob("*") if file.name != ".lock"
+    )
+    assert sorted(x.relative_to(folder) for x in folder.rglob("*") if x.name != ".lock") == names
+    for name in (name for name in names if name.suffix == ".nc"):
+        assert xr.load_dataset(folder / name).identical(xr.load_dataset(expected / name)), name
+
+
+@pytest.fixture
+def command(vcv_table, vcv_options):
+    typed = {k: ",".join(map(str, v)) if isinstance(v, list) else v for k, v in vcv_options.items()}
+    words = [f"--{name.replace('_', '-')}={value}" for name, value in typed.items()]
+    return lambda out: [
+        sys.executable,
+        "-m",
+        "glimpsejax_cli",
+        "run",
+        vcv_table,
+        "--out",
+        out,
+        *words,
+    ]
+
+
+def test_only_missing_or_damaged_work_is_done_again(study, vcv_study, vcv_table, vcv_options):
+    (study / "masks/john-fold0.nc").write_bytes(b"")
+    before = modified(study)
+    gj.run(vcv_table, study, **vcv_options)
+    assert {file.stem for file, at in modified(study).items() if at != before[file]} == {
+        "john-fold0"
+    }
+    assert_same_files(study, vcv_study)
+
+
+def test_more_conditions_reuse_the_models_and_keep_the_old_answers(study, vcv_table, vcv_options):
+    old, before = gj.load_results(study), modified(study)
+    more = {"masker": "sinusoidal:8,ssn,modulated:1", "threshold": [9, 0, 3, -3, -9]}
+    new = gj.run(vcv_table, study, **vcv_options | more)
+    assert all(at == before[file] for file, at in modified(study).items() if "models" in file.parts)
+    assert (
+        new["response"]
+        .sel(masker=old["masker"], threshold=old["threshold"])
+        .equals(old["response"])
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ({"seed": 1}, "seed"),
+        ({"states": 5}, "states"),
+        ({"snr": 0}, "snr"),
+        ({"keep": "none"}, "keep"),
+    ],
+)
+def test_other_results_are_never_overwritten_unasked(study, vcv_table, vcv_options, change, named):
+    before = modified(study)
+    with pytest.raises(gj.InputError, match=f"holds other results .*{named}.*--overwrite"):
+        gj.run(vcv_table, study, **vcv_options | change)
+    assert modified(study) == before
+
+
+def test_a_changed_recording_is_noticed_and_never_mixed_with_old_work(
+    vcv_table, vcv_options, tmp_path
+):
+    table = pd.read_csv(vcv_table)
+    waveform, rate = gj.read_audio(table.loc[0, "file"])
+    table.loc[0, "file"] = str(tmp_path / "take.wav")
+    table.to_csv(tmp_path / "corpus.csv", index=False)
+    soundfile.write(tmp_path / "take.wav", waveform, rate)
+    arguments, options = (tmp_path / "corpus.csv", tmp_path / "out"), vcv_options | {"threshold": 3}
+    gj.run(*arguments, **options)
+    (tmp_path / "out/notes.txt").write_text("mine")
+    soundfile.write(tmp_path / "take.wav", waveform[::-1], rate)
+    with pytest.raises(gj.InputError, match="other recordings"):
+        gj.run(*arguments, **options)
+    with pytest.raises(gj.InputError, match="other recordings"):
+        gj.stimuli(tmp_path / "out", tmp_path / "stimuli")
+    gj.run(*arguments, **options, keep="none", overwrite=True)
+    assert not list((tmp_path / "out").glob("masks/*")) and (tmp_path / "out/notes.txt").exists()
+
+
+def test_a_results_file_from_elsewhere_is_left_alone(vcv_table, vcv_options, tmp_path):
+    (tmp_path / "results.nc").write_text("precious")
+    with pytest.raises(gj.InputError, match="holds other results"):
+        gj.run(vcv_table, tmp_path, **vcv_options)
+    assert (tmp_path / "results.nc").read_text() == "precious"
+
+
+def test_two_runs_cannot_share_a_folder(study, vcv_table, vcv_options):
+    with FileLock(study / ".lock"), pytest.raises(gj.InputError, match="another run is writing"):
+        gj.run(vcv_table, study, **vcv_options)
+
+
+@posix
+def test_a_run_that_is_killed_again_and_again_gives_the_same_results(command, vcv_study, tmp_path):
+    moments = random.Random(0)
+    for _ in range(2):
+        with subprocess.Popen(command(tmp_path), stderr=subprocess.PIPE) as process:
+            next(line for line in process.stderr if b"of disk" in line)
+            time.sleep(moments.uniform(0.3, 2))
+            process.kill()
+    with subprocess.Popen(command(tmp_path), stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if "of disk" in line)
+        process.send_signal(signal.SIGINT)
+        assert process.stderr.read() == "stopped: run the same command again to go on\n"
+    assert process.returncode == 130
+    subprocess.run(command(tmp_path), check=True, capture_output=True)
+    assert_same_files(tmp_path, vcv_study)
+
+
+@posix
+def test_a_full_disk_loses_nothing(command, study, vcv_study):
+    limited = [
+        "sh",
+        "-c",
+        'ulimit -f 1000 && exec "$@"',
+        "sh",
+        *command(study),
+        "--min-area=0,25,50",
+    ]
+    failed = subprocess.run(limited, capture_output=True, text=True)
+    assert failed.returncode == 1 and "disk" in failed.stderr.splitlines()[-1]
+    assert "Traceback" not in failed.stderr and not list(study.rglob("*.partial"))
+    assert gj.load_results(study).identical(gj.load_results(vcv_study))
+
+
+@posix
+def test_a_cluster_that_loses_a_worker_gives_a_local_runs_results(
+    vcv_table, vcv_options, vcv_study, tmp_path
+):
+    def kill_a_writer():
+        while not finished.wait(0.005):
+            for worker in workers:
+                if any(
+                    ".partial" in file.path and "steps" in file.path for file in worker.open_files()
+                ):
+                    worker.kill()
+                    killed.append(worker)
+                    return
+
+    finished, killed = threading.Event(), []
+    with cluster.connected(2, None) as client:
+        workers = [psutil.Process(pid) for pid in client.run(os.getpid).values()]
+        sockets = [
+            s
+            for p in (psutil.Process(), *workers)
+            for s in p.net_connections()
+            if s.status == "LISTEN"
+        ]
+        assert len(workers) == 2 and {s.laddr.ip for s in sockets} == {"127.0.0.1"}
+        threading.Thread(target=kill_a_writer, daemon=True).start()
+        try:
+            gj.run(vcv_table, tmp_path, scheduler=client, **vcv_options)
+        finally:
+            finished.set()
+    assert killed
+    assert_same_files(tmp_path, vcv_study)
