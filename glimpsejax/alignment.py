@@ -6,14 +6,19 @@ from typing import Any
 import jax
 import numpy as np
 import xarray as xr
-from jax import Array
 from numpy.typing import NDArray
 
 from glimpsejax import audio, kernels, store
 from glimpsejax.audio import PathName
-from glimpsejax.batching import Padding, batch_scale, map_batches, row_lengths, stack_padded
+from glimpsejax.batching import (
+    Padding,
+    batch_scale,
+    compiled,
+    map_batches,
+    row_lengths,
+    stack_padded,
+)
 from glimpsejax.errors import InputError, refuse
-from glimpsejax.kernels import Network, Transitions
 from glimpsejax.models import Recogniser, load_recogniser, slot_coords
 from glimpsejax.patterns import Pattern
 from glimpsejax.recognition import require_frames, speech_for
@@ -22,17 +27,7 @@ from glimpsejax.tables import clean_text
 _ROWS = 32
 
 
-@jax.jit
-def _forced_nodes(
-    scores: Array, networks: Network, transitions: Transitions, frames: Array
-) -> Array:
-    def of_one(scores: Array, network: Network, frames: Array) -> Array:
-        nodes: Array = kernels.viterbi(
-            scores[:, network.states], network, transitions, frames
-        ).nodes
-        return nodes
-
-    return jax.vmap(of_one)(scores, networks, frames)
+_forced_paths = jax.vmap(kernels.viterbi, (0, 0, None, 0))
 
 
 def align_patterns(
@@ -55,10 +50,10 @@ def align_patterns(
         )
         evidence: Any = features, np.ones(features.shape, bool)
         if model.deltas:
-            evidence = kernels.append_deltas(*evidence, frames)
-        scores = kernels.state_log_likelihoods(emissions, *evidence, frames)
+            evidence = compiled(kernels.append_deltas)(*evidence, frames)
+        scores = compiled(kernels.state_log_likelihoods)(emissions, *evidence, frames, None)
         own = jax.tree.map(lambda values: values[np.resize(batch, rows)], networks)
-        return np.asarray(_forced_nodes(scores, own, model.transitions, frames))
+        return np.asarray(compiled(_forced_paths)(scores, own, model.transitions, frames).nodes)
 
     positions = np.array([state.position for state in grammar.states])
     shape = len(patterns), len(grammar.slots), positions.max() + 1

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jax import Array
 from numpy.typing import NDArray
 
 from glimpsejax import kernels
@@ -16,7 +15,7 @@ from glimpsejax.audio import Waveform
 from glimpsejax.batching import Padding, batch_scale, compiled, row_lengths, stack_padded
 from glimpsejax.grammar import Grammar, WordNetwork
 from glimpsejax.hearing import Hearing, audible
-from glimpsejax.kernels import FLOOR_DB, Network, Transitions
+from glimpsejax.kernels import FLOOR_DB
 from glimpsejax.models import Recogniser
 from glimpsejax.patterns import Pattern, floored
 
@@ -82,14 +81,6 @@ class _Mixture(NamedTuple):
     speech: Pattern
     masker: Pattern
     mixture: Pattern
-
-
-def _best_paths(
-    scores: Array, network: Network, transitions: Transitions, frames: Array
-) -> kernels.BestPath:
-    batched = jax.vmap(kernels.viterbi, (0, None, None, 0))
-    paths: kernels.BestPath = batched(scores[..., network.states], network, transitions, frames)
-    return paths
 
 
 @dataclass(frozen=True)
@@ -176,6 +167,7 @@ class Listener:
             speech, mixture = audible(speech, quietest), np.maximum(mixed, quietest)
         speech, masker, mixture = jax.device_put((speech, masker, mixture))
         found: dict[str, list[Any]] = defaultdict(list)
+        earlier: dict[str, tuple[Any, Any]] = {}
         for threshold in sweep.threshold:
             glimpses = compiled(kernels.glimpse_mask)(
                 speech, masker, threshold, np.array(sweep.min_area), frames
@@ -186,16 +178,21 @@ class Listener:
                 found["glimpse_count"].append(count)
                 if "mask" in self.wanted:
                     found["mask"].append(mask)
-                evidence = (
+                features, reliable = (
                     compiled(kernels.append_deltas)(mixture, mask, frames)
                     if model.deltas
                     else (mixture, mask)
                 )
                 for variant in sweep.variant:
+                    # Neighbouring settings leave most frames' masks, and so their scores, alike.
+                    if variant not in earlier and len(sweep.threshold) * len(sweep.min_area) > 1:
+                        shape = *reliable.shape[:2], len(model.grammar.states)
+                        earlier[variant] = ~np.asarray(reliable), np.zeros(shape, np.float32)
                     scores = compiled(kernels.state_log_likelihoods)(
-                        model.emissions(variant), *evidence, frames
+                        model.emissions(variant), features, reliable, frames, earlier.get(variant)
                     )
-                    path = compiled(_best_paths)(
+                    earlier[variant] = reliable, scores
+                    path = compiled(kernels.viterbi)(
                         scores, model.words.network, model.transitions, frames
                     )
                     found["nodes"].append(path.nodes)

@@ -52,7 +52,9 @@ class Capacity(NamedTuple):
     variance_floor: float
 
 
-class _Batch(NamedTuple):
+class Batch(NamedTuple):
+    """The arguments of `kernels.expected_statistics` that hold the data."""
+
     features: Array
     networks: Network
     frames: Array
@@ -99,8 +101,8 @@ def train_model(
     """Train on some recordings, given their clean STEPs. `advance` is told each share done."""
     recordings = [material.corpus.recordings[index] for index in indices]
     sentences = [recording.words for recording in recordings]
-    order = longest_first([len(one) for one in patterns], _ROWS * batch_scale())
-    batches = _batches(
+    order = longest_first([len(one) for one in patterns], batch_rows(grammar))
+    batches = padded_batches(
         order, patterns, sentences, grammar, settings.deltas, Padding(material.frames)
     )
     frames = sum(map(len, patterns))
@@ -126,7 +128,7 @@ def train_model(
     for components in schedule:
         while gaussians.weights.shape[1] < components:
             gaussians = kernels.split_heaviest(gaussians)
-        statistics = _expect(gaussians, transitions, batches)
+        statistics = expect(gaussians, transitions, batches)
         history.append(float(statistics.log_likelihood) / frames)
         gaussians, transitions = kernels.reestimate(
             gaussians, transitions, statistics, least_variance
@@ -141,17 +143,23 @@ def train_model(
     return store.stamp(model, "model", used)
 
 
-def _batches(
+def batch_rows(grammar: Grammar) -> int:
+    """Tokens in a batch: more where they are single words, to keep each call worth its cost."""
+    return _ROWS * batch_scale() * max(1, 8 // len(grammar.slots))
+
+
+def padded_batches(
     order: list[list[int]],
     patterns: Sequence[Pattern],
     sentences: Sequence[Sequence[str]],
     grammar: Grammar,
     deltas: bool,
     padding: Padding,
-) -> list[_Batch]:
-    networks, rows = grammar.sentence_networks(sentences).network, _ROWS * batch_scale()
+) -> list[Batch]:
+    """Put the tokens on the device, in the batches that `order` lists."""
+    networks, rows = grammar.sentence_networks(sentences).network, batch_rows(grammar)
 
-    def batch(indices: list[int]) -> _Batch:
+    def batch(indices: list[int]) -> Batch:
         chosen = [patterns[index] for index in indices]
         features: Any = stack_padded(chosen, rows, padding(len(chosen[0])))
         frames = row_lengths(chosen, rows)
@@ -160,15 +168,17 @@ def _batches(
                 features, np.ones(features.shape, bool), frames
             )
         own = jax.tree.map(lambda values: values[np.resize(indices, rows)], networks)
-        return _Batch(*jax.device_put((features, own, frames)))
+        return Batch(*jax.device_put((features, own, frames)))
 
     return list(ordered_map(batch, order))
 
 
-def _expect(
-    gaussians: Gaussians, transitions: Transitions, batches: list[_Batch]
+def expect(
+    gaussians: Gaussians, transitions: Transitions, batches: list[Batch]
 ) -> kernels.Statistics:
-    def expect(batch: _Batch) -> kernels.Statistics:
+    """The E step over all batches, on all cores."""
+
+    def of_one(batch: Batch) -> kernels.Statistics:
         statistics: kernels.Statistics
         statistics = jax.device_get(
             kernels.expected_statistics(gaussians, transitions, *batch, jit=compiled)
@@ -177,7 +187,7 @@ def _expect(
 
     # Summed in float64 and in a fixed order, so that threads cannot change the model.
     totals: list[Any] = [np.float64(0)] * len(kernels.Statistics._fields)
-    for statistics in ordered_map(expect, batches):
+    for statistics in ordered_map(of_one, batches):
         for place, values in enumerate(statistics):
             totals[place] += values
     return kernels.Statistics(*(total.astype(np.float32) for total in totals))

@@ -10,7 +10,7 @@ from jax.typing import ArrayLike
 
 from glimpsejax.kernels.gaussians import Gaussians, feature_centre, quadratic_terms
 from glimpsejax.kernels.primitives import IN_BOUNDS, log_sum
-from glimpsejax.kernels.trellis import Network, Posteriors, Transitions, forward_backward
+from glimpsejax.kernels.trellis import Network, Posteriors, Transitions, node_posteriors
 
 # With fewer expected frames than this, a state or component keeps its old values.
 _LEAST_FRAMES = 1e-3
@@ -52,7 +52,7 @@ def _score_nodes(
 def _posteriors(
     scores: Array, networks: Network, transitions: Transitions, frames: Array
 ) -> Posteriors:
-    batched = jax.vmap(forward_backward, (0, 0, None, 0))
+    batched = jax.vmap(node_posteriors, (0, 0, None, 0))
     posteriors: Posteriors = batched(scores.swapaxes(1, 2), networks, transitions, frames)
     return posteriors._replace(occupancy=posteriors.occupancy.swapaxes(1, 2))
 

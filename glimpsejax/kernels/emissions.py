@@ -160,30 +160,40 @@ def _score_block(emissions: Emissions, features: Array, reliable: Array) -> Arra
 
 @jax.jit
 def state_log_likelihoods(
-    emissions: Emissions, features: ArrayLike, reliable: ArrayLike, frames: ArrayLike | None = None
+    emissions: Emissions,
+    features: ArrayLike,
+    reliable: ArrayLike,
+    frames: ArrayLike | None = None,
+    earlier: tuple[Array, Array] | None = None,
 ) -> Array:
     """Each state's log likelihood (Eq. 2) in nats, (..., frame, state).
 
     `features` (the mixture's STEP in dB, then any deltas) and the mask `reliable` are
     (..., frame, feature). `frames` (...) is each one's length before padding; padded frames
     score 0. Pass a batch whole where you can: under `vmap`, padding is computed and not skipped.
+
+    In a sweep, `earlier` is another mask and its result for the same features. Only the frames
+    whose mask differs are then computed.
     """
     features, reliable = jnp.asarray(features, jnp.float32), jnp.asarray(reliable, bool)
     *leading, length, dimensions = features.shape
     lengths = jnp.broadcast_to(length if frames is None else frames, leading)
-    real = (jnp.arange(length) < lengths[..., None]).ravel()
+    wanted = jnp.arange(length) < lengths[..., None]
+    if earlier is not None:
+        wanted &= (reliable != earlier[0]).any(-1)
+    computed = wanted.ravel()
     features, reliable = features.reshape(-1, dimensions), reliable.reshape(-1, dimensions)
 
     # Frames with no reliable delta need no matrix product, and padding needs nothing at all.
     # Sorting by need lets whole blocks skip that work.
-    need = jnp.where(real, 1 + reliable[:, len(emissions.table) :].any(1), 0)
+    need = jnp.where(computed, 1 + reliable[:, len(emissions.table) :].any(1), 0)
     order = jnp.argsort(-need)
     blocks = jnp.pad(order, (0, -len(order) % _FRAMES_AT_ONCE), mode="edge")
     states = emissions.log_weights.shape[1]
 
     def score(rows: Array) -> Array:
         block: Array = lax.cond(
-            real[rows[0]],
+            computed[rows[0]],
             lambda: _score_block(emissions, features[rows], reliable[rows]),
             lambda: jnp.zeros((_FRAMES_AT_ONCE, states), jnp.float32),
         )
@@ -191,4 +201,5 @@ def state_log_likelihoods(
 
     scores = lax.map(score, blocks.reshape(-1, _FRAMES_AT_ONCE)).reshape(-1, states)
     rank = jnp.zeros_like(order).at[order].set(jnp.arange(len(order)))
-    return jnp.where(real[:, None], scores[rank], 0).reshape(*leading, length, states)
+    scores = scores[rank].reshape(*leading, length, states)
+    return jnp.where(wanted[..., None], scores, 0 if earlier is None else earlier[1])

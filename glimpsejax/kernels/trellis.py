@@ -9,6 +9,10 @@ from jax import Array, lax
 from jax.scipy.special import logsumexp
 from jax.typing import ArrayLike
 
+from glimpsejax.kernels.primitives import IN_BOUNDS
+
+Merge = Callable[..., Array]
+
 # Stands for log 0. It is finite so that differences and gradients never become NaN.
 IMPOSSIBLE = -1e30
 
@@ -34,7 +38,7 @@ class Transitions(NamedTuple):
 
 
 class BestPath(NamedTuple):
-    """The node at each frame, (frame,) with −1 on padding, and the path's log probability."""
+    """The node at each frame, (..., frame) with −1 on padding, and the path's log probability."""
 
     nodes: Array
     score: Array
@@ -44,8 +48,8 @@ class Posteriors(NamedTuple):
     """Expectations over all paths."""
 
     log_likelihood: Array  # (), nats
-    occupancy: Array  # (frame, node): the probability of being there; 0 on padding
-    stays: Array  # (node,): the expected number of repeats
+    occupancy: Array  # (frame, state): the probability of being there; 0 on padding
+    stays: Array  # (state,): the expected number of repeats
 
 
 class _Arcs(NamedTuple):
@@ -68,71 +72,89 @@ def _arcs(network: Network, transitions: Transitions) -> _Arcs:
     )
 
 
-def _leaving(values: Array, nodes: Array) -> Array:
-    return jnp.where(nodes >= 0, values[nodes], IMPOSSIBLE)
+def _rows(values: Array, indices: Array) -> Array:
+    """`values[indices]`, where an index of −1 is impossible."""
+    taken = values.at[jnp.maximum(indices, 0)].get(**IN_BOUNDS)
+    return jnp.where(
+        indices.reshape(indices.shape + (1,) * (values.ndim - 1)) >= 0, taken, IMPOSSIBLE
+    )
 
 
-def _forward(
-    scores: Array, network: Network, arcs: _Arcs, frames: ArrayLike, merge: Callable[..., Array]
+def _ways_in(
+    column: Array, network: Network, arcs: _Arcs, merge: Merge
 ) -> tuple[Array, Array, Array]:
-    """The total, the last frame's trellis column, and the column before each frame."""
-    junction, sources = jnp.asarray(network.junction), jnp.asarray(network.sources)
+    """The scores of staying in each node and of entering it, and those that reach the junctions."""
+    junction = jnp.asarray(network.junction)
+    leaving = column + arcs.leave
+    reaching = _rows(leaving, jnp.asarray(network.sources).T)
+    through = _rows(merge(reaching, axis=0), junction)
+    is_first = junction.reshape(arcs.leave.shape) >= 0
+    entering = jnp.where(is_first, through, jnp.roll(leaving, 1, axis=0))
+    return column + arcs.stay, entering + arcs.enter, reaching
 
-    def advance(column: Array, frame: tuple[Array, Array]) -> tuple[Array, tuple[Array, Array]]:
-        emitted, real = frame
-        leaving = column + arcs.leave
-        junctions = merge(_leaving(leaving, sources), axis=1)
-        arriving = jnp.where(junction >= 0, junctions[junction], jnp.roll(leaving, 1))
-        following = merge(jnp.stack([column + arcs.stay, arriving + arcs.enter]), axis=0) + emitted
-        # Columns stay near 0, so that long sentences keep their float32 digits.
-        shift = lax.stop_gradient(following.max())
-        return jnp.where(real, following - shift, column), (jnp.where(real, shift, 0), column)
 
-    start = jnp.full(len(junction), IMPOSSIBLE, jnp.float32).at[0].set(0)
-    steps: tuple[Array, Array]
-    last, steps = lax.scan(advance, start, (scores, jnp.arange(len(scores)) < frames))
-    shifts, before = steps
-    ending = merge(_leaving(last + arcs.leave, sources[-1]), axis=0)
-    return shifts.sum() + ending + arcs.skip_all, last, before
+def _advanced(column: Array, following: Array, real: Array) -> tuple[Array, Array]:
+    """The next column, brought back to near 0 to keep its float32 digits, and that shift."""
+    shift = lax.stop_gradient(following.max(0))
+    return jnp.where(real, following - shift, column), jnp.where(real, shift, 0)
+
+
+def _first_column(shape: tuple[int, ...]) -> Array:
+    return jnp.full(shape, IMPOSSIBLE, jnp.float32).at[0].set(0)
 
 
 @jax.jit
 def viterbi(
     scores: ArrayLike, network: Network, transitions: Transitions, frames: ArrayLike
 ) -> BestPath:
-    """The most likely path through the first `frames` rows of `scores`, (frame, node) in nats.
+    """The most likely path through `scores`, (..., frame, state), from `state_log_likelihoods`.
 
-    `state_log_likelihoods(...)[..., network.states]` gives the scores. Use `vmap` for a batch.
-    Where no path fits in `frames`, the score is below −1e29.
+    `frames` (...) is each one's length before padding. Where no path fits in it, the score is below
+    −1e29. Pass a batch whole where its tokens share a network, and use `vmap` where they do not.
     """
     scores = jnp.asarray(scores, jnp.float32)
+    *leading, length, states = scores.shape
+    # With the batch last, every operation runs along memory.
+    scores = scores.reshape(-1, length * states).T.reshape(length, states, -1)
+    real = jnp.arange(length)[:, None] < jnp.broadcast_to(frames, leading).ravel()
     junction, sources = jnp.asarray(network.junction), jnp.asarray(network.sources)
-    arcs = _arcs(network, transitions)
-    total, last, before = _forward(scores, network, arcs, frames, jnp.max)
+    arcs = _Arcs(*(values[..., None] for values in _arcs(network, transitions)))
 
-    def best_of(column: Array, nodes: Array) -> tuple[Array, Array]:
-        leaving = _leaving(column, nodes) + arcs.leave[nodes]
-        return nodes[leaving.argmax()], leaving.max()
-
-    # Remaking the one choice on the path is cheaper than storing every node's.
-    def step_back(node: Array, frame: tuple[Array, Array]) -> tuple[Array, Array]:
-        column, real = frame
-        source, score = best_of(
-            column, jnp.where(junction[node] >= 0, sources[junction[node]], node - 1)
+    def best_source(reaching: Array) -> Array:
+        is_best = reaching == reaching.max(0)
+        return (
+            jnp.where(is_best, sources.T[..., None].astype(jnp.float32), -1)
+            .max(0)
+            .astype(jnp.int32)
         )
-        moved = score + arcs.enter[node] > column[node] + arcs.stay[node]
-        return jnp.where(real & moved, source, node), jnp.where(real, node, -1)
 
-    end, _ = best_of(last, sources[-1])
-    _, nodes = lax.scan(step_back, end, (before, jnp.arange(len(scores)) < frames), reverse=True)
-    return BestPath(nodes, total)
+    def advance(column: Array, frame: tuple[Array, Array]) -> tuple[Array, tuple[Array, ...]]:
+        emitted, real = frame
+        staying, entering, reaching = _ways_in(column, network, arcs, jnp.max)
+        following = jnp.maximum(staying, entering) + emitted.at[network.states].get(**IN_BOUNDS)
+        column, shift = _advanced(column, following, real)
+        return column, (shift, real & (entering > staying), best_source(reaching))
+
+    batch = jnp.arange(scores.shape[-1])
+    history: tuple[Array, ...]
+    last, history = lax.scan(advance, _first_column((len(junction), len(batch))), (scores, real))
+    shifts, moved, came_from = history
+
+    def step_back(node: Array, frame: Array) -> tuple[Array, Array]:
+        entry = junction.at[node].get(**IN_BOUNDS)
+        source = jnp.where(entry >= 0, came_from[frame, entry, batch], node - 1)
+        return jnp.where(moved[frame, node, batch], source, node), node
+
+    _, _, ending = _ways_in(last, network, arcs, jnp.max)
+    _, nodes = lax.scan(step_back, best_source(ending)[-1], jnp.arange(length), reverse=True)
+    total = shifts.sum(0) + ending[:, -1].max(0) + arcs.skip_all
+    return BestPath(jnp.where(real, nodes, -1).T.reshape(*leading, length), total.reshape(leading))
 
 
-@jax.jit
-def forward_backward(
-    scores: ArrayLike, network: Network, transitions: Transitions, frames: ArrayLike
+def node_posteriors(
+    scores: Array, network: Network, transitions: Transitions, frames: ArrayLike
 ) -> Posteriors:
-    """Sum over all paths, with the arguments of `viterbi`.
+    """`forward_backward`, with scores and expectations by node and not by state.
 
     The backward pass is the forward pass's gradient: the derivative of the log likelihood by a
     log weight is the expected number of times that the weight is used.
@@ -140,9 +162,32 @@ def forward_backward(
     arcs = _arcs(network, transitions)
 
     def log_likelihood(scores: Array, stay: Array) -> Array:
-        return _forward(scores, network, arcs._replace(stay=stay), frames, logsumexp)[0]
+        def advance(column: Array, frame: tuple[Array, Array]) -> tuple[Array, Array]:
+            staying, entering, _ = _ways_in(column, network, arcs._replace(stay=stay), logsumexp)
+            return _advanced(
+                column, logsumexp(jnp.stack([staying, entering]), axis=0) + frame[0], frame[1]
+            )
 
-    total, (occupancy, stays) = jax.value_and_grad(log_likelihood, (0, 1))(
-        jnp.asarray(scores, jnp.float32), arcs.stay
-    )
+        real = jnp.arange(len(scores)) < frames
+        last, shifts = lax.scan(advance, _first_column(stay.shape), (scores, real))
+        ending = _rows(last + arcs.leave, jnp.asarray(network.sources)[-1])
+        return shifts.sum() + logsumexp(ending) + arcs.skip_all
+
+    total, (occupancy, stays) = jax.value_and_grad(log_likelihood, (0, 1))(scores, arcs.stay)
     return Posteriors(total, occupancy, stays)
+
+
+@jax.jit
+def forward_backward(
+    scores: ArrayLike, network: Network, transitions: Transitions, frames: ArrayLike
+) -> Posteriors:
+    """Sum over all paths through the first `frames` of `scores`, (frame, state) in nats.
+
+    Use `vmap` for a batch.
+    """
+    scores = jnp.asarray(scores, jnp.float32)
+    by_node = node_posteriors(scores[:, network.states], network, transitions, frames)
+    return by_node._replace(
+        occupancy=jnp.zeros_like(scores).at[:, network.states].add(by_node.occupancy),
+        stays=jnp.zeros_like(scores[0]).at[network.states].add(by_node.stays),
+    )

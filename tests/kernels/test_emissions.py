@@ -59,3 +59,14 @@ def test_masked_cells_at_the_floor_favour_no_state(extreme):
     levels = np.full((300, 5), -120, np.float32)
     scores = kernels.state_log_likelihoods(extreme[1], levels, levels > 0)
     np.testing.assert_allclose(scores, 5 * np.log(1e-300), atol=1e-3)
+
+
+def test_a_sweep_that_reuses_frames_gives_each_settings_own_scores(
+    model, sentences, sentence_study
+):
+    noise = gj.make_masker("ssn", 3, 16_000, spectrum=sentence_study)
+    swept, alone = (
+        gj.recognise(model, sentences[0], noise, None, -4, *setting, keep="likelihoods")
+        for setting in (([0, 3], [0, 5]), (3, 5))
+    )
+    assert swept["log_likelihood"].sel(threshold=3, min_area=5).equals(alone["log_likelihood"])

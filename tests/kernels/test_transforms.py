@@ -34,7 +34,7 @@ def every_kernel(model):
     levels, features = np.zeros((2, 20, 64), np.float32), np.zeros((2, 20, 128), np.float32)
     frames, network = np.array([20, 15]), model.words.network
     forced = model.grammar.sentence_networks([[words[0] for words in model.grammar.choices]] * 2)
-    trellis = np.zeros((20, len(network.states)), np.float32), network, model.transitions, 20
+    trellis = np.zeros((20, len(model.grammar.states)), np.float32), network, model.transitions, 20
 
     def em(gaussians, transitions, *batch):
         statistics = kernels.expected_statistics(gaussians, transitions, *batch)
@@ -75,3 +75,19 @@ def test_importing_sets_no_jax_option_and_help_imports_nothing_heavy():
         "assert all(jax.config.values[name] == value for name, value in before.items())"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_each_kernel_gives_the_same_under_vmap_as_on_a_whole_batch(model):
+    random, frames = np.random.default_rng(0), np.array([64, 50])
+    speech, masker = random.normal(-50, 10, (2, 2, 64, 64)).astype(np.float32)
+
+    def decode(speech, masker, frames):
+        mask = kernels.glimpse_mask(speech, masker, -5.0, 5, frames).mask
+        evidence = kernels.append_deltas(np.float32(1) + speech, mask, frames)
+        scores = kernels.state_log_likelihoods(emissions, *evidence, frames)
+        return mask, *kernels.viterbi(scores, model.words.network, model.transitions, frames)
+
+    emissions = kernels.prepare_emissions(model.gaussians, 64)
+    whole, mapped = (jax.jit(f)(speech, masker, frames) for f in (decode, jax.vmap(decode)))
+    for first, second in zip(whole, mapped, strict=True):
+        np.testing.assert_allclose(first, second, rtol=1e-6)

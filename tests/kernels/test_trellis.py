@@ -44,7 +44,7 @@ def test_viterbi_and_forward_backward_match_an_enumeration(seed, sentence):
     sentences = [sentence] if sentence else product(*GRAMMAR.choices)
     paths = every_path(scores.astype(float), stay, visit, sentences)
     states, repeats, logs = map(np.array, zip(*paths, strict=True))
-    arguments = scores[:, network.states], network, kernels.Transitions(stay, visit), FRAMES
+    arguments = scores, network, kernels.Transitions(stay, visit), FRAMES
 
     best = kernels.viterbi(*arguments)
     assert best.score == pytest.approx(logs.max(), abs=1e-3)
@@ -56,12 +56,13 @@ def test_viterbi_and_forward_backward_match_an_enumeration(seed, sentence):
     occupancy = np.einsum("p,pfs->fs", shares, by_state[states])
     stays = np.einsum("p,pf,pfs->s", shares, repeats, by_state[states])
     assert posteriors.log_likelihood == pytest.approx(logsumexp(logs), abs=1e-3)
-    ours = posteriors.occupancy @ by_state[network.states]
-    np.testing.assert_allclose(ours, np.pad(occupancy, ((0, PADDED - FRAMES), (0, 0))), atol=1e-4)
-    np.testing.assert_allclose(posteriors.stays @ by_state[network.states], stays, atol=1e-3)
+    np.testing.assert_allclose(
+        posteriors.occupancy, np.pad(occupancy, ((0, PADDED - FRAMES), (0, 0))), atol=1e-4
+    )
+    np.testing.assert_allclose(posteriors.stays, stays, atol=1e-3)
 
 
 def test_a_recording_too_short_for_any_path_scores_as_impossible():
     network, half = GRAMMAR.network().network, np.full(len(STATES), 0.5, np.float32)
-    scores = np.zeros((PADDED, len(network.states)), np.float32)
+    scores = np.zeros((PADDED, len(STATES)), np.float32)
     assert kernels.viterbi(scores, network, kernels.Transitions(half, half), 2).score < -1e29

@@ -50,7 +50,7 @@ def test_masks_likelihoods_and_words_agree_with_the_yardstick(grid, masker, yard
             features, reliable, 64, np.log(weights), means, np.sqrt(variances)
         )
         references.assert_likelihoods_agree(one["log_likelihood"].values, scores)
-        padded = np.pad(scores[:, network.states], ((0, 256 - len(scores)), (0, 0)))
+        padded = np.pad(scores, ((0, 256 - len(scores)), (0, 0)))
         nodes = kernels.viterbi(padded, network, model.transitions, len(scores)).nodes[
             : len(scores)
         ]

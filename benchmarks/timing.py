@@ -1,0 +1,77 @@
+"""Timing on all cores, and running each measurement in a process of its own."""
+
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+CORES = len(os.sched_getaffinity(0))
+
+
+class Timed(NamedTuple):
+    result: Any
+    cold: float  # the first call, with compiling
+    warm: float  # the best of the later calls
+
+
+class Finished(NamedTuple):
+    output: str
+    seconds: float
+    peak_gb: float
+
+
+def timed(work: Callable[[], Any], repeats: int = 3) -> Timed:
+    times = []
+    for _ in range(1 + repeats):
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return Timed(result, times[0], min(times[1:] or times))
+
+
+def on_all_cores(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    with ThreadPoolExecutor(CORES) as pool:
+        return list(pool.map(function, items))
+
+
+def load_yardstick(shared: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location("yardstick", shared / "yardstick.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def python(words: Sequence[Any], cache: Path | None = None) -> Finished:
+    """Run Python with a given compilation cache, or with an empty one."""
+    with tempfile.TemporaryDirectory() as empty:
+        environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(cache or empty)}
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            [sys.executable, *map(str, words)],
+            env=environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+    if status:
+        raise SystemExit(f"{words} failed:\n{output}")
+    return Finished(output, seconds, usage.ru_maxrss * 1024 / 1e9)
+
+
+def shell(*words: Any, cache: Path | None = None) -> Finished:
+    return python(["-m", "glimpsejax_cli", *words], cache)
+
+
+def last_json(finished: Finished) -> Any:
+    return json.loads(finished.output.splitlines()[-1])
