@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from glimpsejax import audio
 from glimpsejax.audio import Signals, Waveform, load_signals, require_sound, resample
-from glimpsejax.errors import InputError
+from glimpsejax.errors import InputError, notify
+from glimpsejax.patterns import DEFAULT_HIGH_HZ
 from glimpsejax.streams import Stream, is_long
 
 _PIECE = 2**20
+_MIXTURE_CORRELATION = 0.35
 
 
 class Pair(NamedTuple):
@@ -110,16 +112,27 @@ def load_pairs(
 ) -> Pairs:
     """Pair up what `glimpse` takes. Long files stay on disk."""
     signals = _streamed(speech, sample_rate, stereo) or load_speech(speech, sample_rate, stereo)
-    noises = matching_noise(signals, noise, noise_rate, stereo)
-    pairs = map(_measured, signals.waveforms, noises.waveforms, signals.names, noises.names)
-    return Pairs(list(pairs), signals.sample_rate, signals.batched)
+    noises, rate = matching_noise(signals, noise, noise_rate, stereo), signals.sample_rate
+    pairs = [*map(_measured, signals.waveforms, noises.waveforms, signals.names, noises.names)]
+    # Other measures take the mixture. Short unrelated signals can correlate by chance.
+    if any(x.correlation > _MIXTURE_CORRELATION and len(x.speech) > rate / 2 for x in pairs):
+        notify("the noise seems to hold the speech; give the noise alone, not the mixture")
+    files = [x for x in (noise if isinstance(noise, list | tuple) else [noise]) if _is_file(x)]
+    rates = [file_header(x).sample_rate for x in files] or [audio.checked_rate(noise_rate or rate)]
+    if min(rates) < min(rate, 2 * DEFAULT_HIGH_HZ):
+        notify(f"a noise sampled at {min(rates)} Hz masks nothing above {min(rates) / 2:g} Hz")
+    return Pairs(pairs, rate, signals.batched)
+
+
+def _is_file(source: Any) -> bool:
+    return isinstance(source, str | PathLike)
 
 
 def _streamed(source: Any, sample_rate: float | None, stereo: str | None) -> Signals | None:
     """Files as streams, if any of them is long."""
     batched = isinstance(source, list | tuple)
     paths = source if batched else [source]
-    if not all(isinstance(path, str | PathLike) for path in paths) or not any(map(is_long, paths)):
+    if not all(map(_is_file, paths)) or not any(map(is_long, paths)):
         return None
     rate = audio.checked_rate(sample_rate or min(file_header(path).sample_rate for path in paths))
     streams = [cast(Waveform, Stream.open(path, rate, stereo)) for path in paths]

@@ -13,7 +13,6 @@ from glimpsejax import options
 from glimpsejax.audio import PathName, audio_files
 from glimpsejax.errors import InputError, notify, refuse
 from glimpsejax.pairs import Header, Pairs, file_header, load_pairs, require_noise_length
-from glimpsejax.streams import LONG_SECONDS
 from glimpsejax.tables import clean_text, read_table
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
@@ -22,7 +21,7 @@ _COLUMNS = {
     **dict.fromkeys(("noise_file", "masker"), "noise"),
     "snr_db": "snr",
 }
-_PAIRS_A_GROUP = 32
+_PAIRS_A_GROUP, _SECONDS_A_GROUP = 32, 160
 
 
 def is_batch(speech: Any, noise: Any) -> bool:
@@ -85,7 +84,7 @@ class Listing:
         headers = [self.headers[file] for file in self.speech]
         for index in sorted(range(len(headers)), key=headers.__getitem__):
             rate, seconds = headers[index]
-            full = len(group) == _PAIRS_A_GROUP or seconds > LONG_SECONDS
+            full = len(group) == _PAIRS_A_GROUP or (len(group) + 1) * seconds > _SECONDS_A_GROUP
             if group and (full or headers[group[0]].sample_rate != rate):
                 yield group
                 group = []

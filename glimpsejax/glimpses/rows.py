@@ -20,6 +20,7 @@ from glimpsejax.progress import Progress
 from glimpsejax.tables import write_csv
 
 _SCALARS = [name for name, dims in DIMS.items() if set(dims) <= set(SWEEP)]
+_LONGEST_SIDE_BY_SIDE_SECONDS = 600
 _FORMATS = (".csv", ".json", ".nc")
 
 
@@ -64,8 +65,9 @@ def glimpse_table(
 
     groups = list(listing.groups())
     found: dict[int, Arrays] = {}
-    # A single group shares out its own work.
-    results = ordered_map(measure, groups) if len(groups) > 1 else map(measure, groups)
+    # A group on its own shares out its work, and one long recording at a time bounds the memory.
+    in_turn = len(groups) == 1 or max(map(listing.seconds, groups)) > _LONGEST_SIDE_BY_SIDE_SECONDS
+    results = map(measure, groups) if in_turn else ordered_map(measure, groups)
     with Progress(progress, listing.seconds()) as bar:
         for group, done in zip(groups, results, strict=True):
             found.update(zip(group, done, strict=True))

@@ -3,6 +3,7 @@
 docs/measures.md gives the formulas. They have not been checked against published values.
 """
 
+import math
 from collections.abc import Sequence
 from functools import cache
 
@@ -23,6 +24,7 @@ _CENTRES = centre_frequencies(*_BAND)
 _QUIET = quiet_threshold(_CENTRES).astype(np.float32)
 _MIXTURE_DB_SPL, _SPEECH_DB_SPL = 74, 63
 _LOCAL_SNR_DB = 3
+_MIXTURE_FRAMES_AT_ONCE = 1_100_000  # 150 MB
 # In dB above the threshold in quiet.
 _QUIETEST_SPEECH, _QUIETEST_MIXTURE = 25, 20
 # ANSI S3.5: Hz, and the importance of that third-octave band.
@@ -69,11 +71,27 @@ def tang_cooke_measures(
     """For each pair, the three measures, (snr,). `snrs` is (pair, snr)."""
     if sample_rate < LOWEST_RATE:
         return [{name: np.full(len(own), np.nan) for name in NAMES} for own in snrs]
+    front_end = FrontEnd(sample_rate, *_BAND)
+    frames = len(pairs) * front_end.frames(max(len(pair.speech) for pair in pairs))
+    passes = math.ceil(snrs.shape[1] / max(1, _MIXTURE_FRAMES_AT_ONCE // frames))
+    scores = [
+        _scores_by_snr(pairs, front_end, part, hearing, length_ratio)
+        for part in np.array_split(snrs, passes, axis=1)
+    ]
+    return [dict(zip(NAMES, own.T, strict=True)) for own in np.concatenate(scores, axis=1)]
+
+
+def _scores_by_snr(
+    pairs: Sequence[Pair],
+    front_end: FrontEnd,
+    snrs: NDArray[np.float64],
+    hearing: Hearing | None,
+    length_ratio: float,
+) -> NDArray[np.float64]:
+    """(pair, snr, measure)."""
     # A mixture at an infinite SNR is the speech alone.
     changes = np.insert(snrs - [[pair.snr] for pair in pairs], 0, np.inf, axis=1)
-    levels = FrontEnd(sample_rate, *_BAND).mixture_levels(
-        [(pair.speech, pair.noise) for pair in pairs], changes
-    )
+    levels = front_end.mixture_levels([(pair.speech, pair.noise) for pair in pairs], changes)
     quietest = hearing.threshold(_CENTRES, speech_rms=1) if hearing else -np.inf
     found = []
     for pair, own, (noise, speech, *mixtures) in zip(pairs, snrs, levels, strict=True):
@@ -86,8 +104,8 @@ def tang_cooke_measures(
             _scores(speech, noise - np.float32(snr), mixture, mixture_db, audible, length_ratio)
             for snr, mixture, mixture_db in zip(own, mixtures, pair.mixture_db(own), strict=True)
         ]
-        found.append(dict(zip(NAMES, np.transpose(scores), strict=True)))
-    return found
+        found.append(scores)
+    return np.array(found)
 
 
 def _scores(

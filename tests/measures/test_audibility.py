@@ -50,7 +50,25 @@ def test_bad_audiograms_are_refused(audiogram, message):
         parse_audiogram(audiogram)
 
 
-def test_a_study_hears_less_with_a_loss(sentence_study, sentences, noise):
+def test_a_study_hears_less_with_a_loss(cli, sentence_study, tmp_path):
+    options = "--speakers=john", "--folds=3", "--split=holdout", "--snr=clean,0", "--keep=none"
+    loss = ",".join(f"{hz}:{db}" for hz, db in STEEP.items())
+    assert (
+        cli("run", gj.demo_corpus(), "--out", tmp_path, *options, "--audiogram", loss).exit_code
+        == 0
+    )
+    impaired, plain = (
+        gj.load_results(folder).sel(snr=[np.inf, 0], threshold=3)
+        for folder in (tmp_path, sentence_study)
+    )
+    plain = plain.isel(token=np.isin(plain.file[0], impaired.file[0]))
+    assert (
+        impaired.glimpse_proportion.mean("token") < 0.7 * plain.glimpse_proportion.mean("token")
+    ).all()
+    assert impaired.correct.mean() < plain.correct.mean()
+
+
+def test_the_recogniser_uses_only_what_is_audible(sentence_study, sentences, noise):
     model = sentence_study / "models" / "john-fold0.nc"
     chosen = sentences[:6]
     plain, normal, steep = (

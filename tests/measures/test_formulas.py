@@ -161,3 +161,10 @@ def test_later_measures_are_undefined_at_a_low_rate(speech, noise):
 def test_bad_input_is_named(speech, noise, options, message):
     with pytest.raises(gj.InputError, match=message):
         gj.glimpse(**{"speech": speech, "noise": noise, "sample_rate": RATE} | options)
+
+
+def test_likely_mistakes_get_a_notice(speech, noise):
+    with pytest.warns(gj.Notice, match="give the noise alone"):
+        gj.glimpse(speech, speech + noise[: len(speech)], RATE)
+    with pytest.warns(gj.Notice, match="masks nothing above 4000 Hz"):
+        gj.glimpse(speech, noise, RATE, noise_rate=8000)

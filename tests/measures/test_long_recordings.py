@@ -5,6 +5,7 @@ import pytest
 
 import glimpsejax as gj
 from glimpsejax import streams
+from glimpsejax.glimpses import tang_cooke
 
 RATE = 16000
 
@@ -37,6 +38,14 @@ def test_a_glimpse_across_many_pieces_is_counted_once(write, noise):
     found = gj.glimpse(write("tone.wav", tone), write("noise.wav", noise), snr=0, min_area=50)
     assert found.glimpse_count == 1
     assert found["mask"].any("channel").sum() > 400
+
+
+def test_snrs_taken_in_several_passes_keep_their_order(monkeypatch, speech, noise):
+    together = gj.glimpse(speech, noise, RATE, snr="-12:12:6")
+    monkeypatch.setattr(tang_cooke, "_MIXTURE_FRAMES_AT_ONCE", 1)
+    apart = gj.glimpse(speech, noise, RATE, snr="-12:12:6")
+    for name in tang_cooke.NAMES:
+        np.testing.assert_allclose(apart[name], together[name], atol=1e-6)
 
 
 def test_slices_can_be_taken_in_any_order(write, noise):

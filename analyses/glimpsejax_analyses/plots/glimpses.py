@@ -79,7 +79,7 @@ def plot_gains(enhanced: xr.Dataset, ax: Axes | None = None) -> Axes:
     ax.axhline(0, color="0.7", linewidth=0.8)
     ax.fill_between(bands, gains.min(others), gains.max(others), color=COLOURS[0], alpha=0.2, lw=0)
     ax.semilogx(bands, gains.mean(others), color=COLOURS[0], marker=".")
-    ticks = [hz for hz in _TICKS_HZ if bands[0] <= hz <= bands[-1]]
+    ticks = [hz for hz in (100, 300, 1000, 3000, 8000) if bands[0] <= hz <= bands[-1]]
     ax.set_xticks(ticks, map(str, ticks))
     ax.set(xlabel="Frequency (Hz)", ylabel="Gain (dB)")
     return ax
