@@ -1,4 +1,4 @@
-"""Keyword scores."""
+"""Scores by condition, keyword slot, word and talker."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,11 @@ import numpy as np
 import xarray as xr
 
 from glimpsejax import InputError
-from glimpsejax_analyses.grouping import Groups
+from glimpsejax_analyses.answering import answers, labelled, one_slot, where
+from glimpsejax_analyses.grouping import Groups, in_order, names_in
 from glimpsejax_analyses.trials import as_trials
+
+ALL_KEYWORDS = "all keywords"
 
 
 def keyword_scores(results: xr.Dataset, by: str | Sequence[str] = ("masker", "snr")) -> xr.Dataset:
@@ -18,11 +21,7 @@ def keyword_scores(results: xr.Dataset, by: str | Sequence[str] = ("masker", "sn
     and the number of `trials`. Repeats of a token count as one trial, and missing ones not at all.
     """
     trials = as_trials(results[["correct", "glimpse_proportion"]])
-    names = [by] if isinstance(by, str) else list(by)
-    for name in names:
-        if name not in trials.coords:
-            raise InputError(f"the results have no '{name}' to score by")
-    groups = Groups(trials, names)
+    groups = Groups(trials, names_in(trials, by))
     repeats = {"repeat"} & set(trials.dims)
     slots = 100 * trials["correct"].astype(np.float64).mean(repeats)
     keywords = slots.isel(slot=trials["keyword"].values).mean("slot")
@@ -38,3 +37,75 @@ def keyword_scores(results: xr.Dataset, by: str | Sequence[str] = ("masker", "sn
     for variable in scores.data_vars.values():
         variable.attrs = {"units": "%"}
     return scores.assign(trials=groups.sizes())
+
+
+def sweep_scores(results: xr.Dataset) -> xr.Dataset:
+    """The model's `score` in per cent over all trials in noise, at every stored setting."""
+    trials = as_trials(results[["correct"]])
+    noisy = where(trials, np.isfinite(trials["snr"]), "trials in noise")
+    keywords = noisy["correct"].isel(slot=noisy["keyword"].values)
+    score = 100 * keywords.astype(float).mean({"trial", "slot", "repeat"} & set(keywords.dims))
+    return labelled({"score": score}, results, "sweep scores", score="%")
+
+
+def summary(trials: xr.Dataset, values: xr.DataArray, by: str | Sequence[str]) -> xr.Dataset:
+    """The `score` in per cent, `standard_error` and `trials` of `values`, by source and `by`."""
+    names = list(dict.fromkeys(["source", *names_in(trials, by)]))
+    groups, percent = (
+        Groups(trials, names),
+        100 * xr.DataArray(values.values, dims="trial").astype(float),
+    )
+    variables = {
+        "score": groups.mean(percent),
+        "standard_error": groups.clustered_error(percent, trials["unit"]),
+        "trials": groups.sum(percent.notnull()).astype(int),
+    }
+    return in_order(labelled(variables, trials, "scores", score="%", standard_error="%"))
+
+
+def mean_scores(data: xr.Dataset, by: str | Sequence[str] = ("masker", "snr")) -> xr.Dataset:
+    """Keywords correct: Cooke (2006), Figs. 3, 6 and 9; Barker and Cooke (2007), Figs. 2 and 4.
+
+    Args:
+        data: from `answers`, or a study's results, of which the best fit is taken.
+        by: any of `masker`, `snr`, `band`, `speaker`, `sex`, `file` and `listener`.
+
+    Returns:
+        `score` and `standard_error` in per cent, and `trials`, along `source` and `by`. The error
+        is over listeners, or over recordings for the model. Talkers keep their `sex`.
+    """
+    trials = answers(data)
+    for name in {"speaker", "sex", "listener"} & set(names_in(trials, by)):
+        trials = where(trials, trials[name] != "", f"a {name} column")
+    scores = summary(trials, trials["score"], by)
+    if "speaker" in scores.dims and "sex" not in scores.dims:
+        sexes = dict(zip(trials["speaker"].values, trials["sex"].values, strict=True))
+        scores.coords["sex"] = "speaker", [sexes[name] for name in scores["speaker"].values]
+    return scores
+
+
+def slot_scores(data: xr.Dataset, by: str | Sequence[str] = ("masker", "snr")) -> xr.Dataset:
+    """As `mean_scores`, along `slot`: Barker and Cooke (2007), Figs. 1 and 9.
+
+    After the keyword slots comes `all keywords`, the share of sentences with none wrong.
+    """
+    trials = answers(data)
+    keywords = trials["slot"].values[trials["keyword"].values].tolist()
+    if len(keywords) < 2:
+        raise InputError("needs sentences with two or more keywords")
+    parts = [trials["correct"].sel(slot=slot) for slot in keywords] + [trials["all_correct"]]
+    scores = xr.concat([summary(trials, part, by) for part in parts], "slot")
+    return scores.assign_coords(slot=[*keywords, ALL_KEYWORDS])
+
+
+def word_scores(
+    data: xr.Dataset, slot: str | None = None, by: str | Sequence[str] = "band"
+) -> xr.Dataset:
+    """`mean_scores` by `word`: Cooke (2006), Figs. 10, 11; Barker and Cooke (2007), Fig. 3.
+
+    The default `slot` is the keyword that has the most words: Grid's letter.
+    """
+    trials = one_slot(answers(data), slot)
+    trials = trials.assign_coords(word=trials["target"].variable)
+    scores = summary(trials, trials["correct"], ["word", *names_in(trials, by)])
+    return scores.assign_coords(slot=trials["slot"].item())

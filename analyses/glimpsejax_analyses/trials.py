@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from glimpsejax import InputError
+from glimpsejax import InputError, options
 
 SETTING_DIMS = ("threshold", "min_area", "variant")
 
@@ -35,9 +35,9 @@ def select_setting(results: xr.Dataset, **chosen: Any) -> xr.Dataset:
     for dim in (dim for dim in SETTING_DIMS if dim in results.dims):
         stored = results[dim].values.tolist()
         if chosen.get(dim) is not None:
-            if chosen[dim] not in stored:
+            picked[dim] = chosen[dim] if dim == "variant" else options.number(chosen[dim], dim)
+            if picked[dim] not in stored:
                 raise InputError(f"the results have no {dim} of {chosen[dim]}: they hold {stored}")
-            picked[dim] = chosen[dim]
         elif dim == "variant" or dim not in best:
             picked[dim] = best[dim] if best.get(dim) in stored else stored[0]
         else:
@@ -50,3 +50,10 @@ def setting_name(data: xr.Dataset | xr.DataArray) -> str:
     forms = {"variant": "{}", "threshold": "T = {:g} dB", "min_area": "N = {:d}"}
     chosen = [dim for dim in forms if dim in data.coords and data[dim].size == 1]
     return ", ".join(forms[dim].format(data[dim].item()) for dim in chosen)
+
+
+def binned(snrs: xr.DataArray, snr_bin: Any) -> xr.DataArray:
+    """SNRs rounded to a step in dB, which makes conditions of an adaptive test's trials."""
+    if (width := options.number(snr_bin, "snr_bin")) <= 0:
+        raise InputError("snr_bin must be above 0 dB")
+    return (snrs / width).round() * width + 0.0

@@ -1,9 +1,20 @@
 """Commands that end in figures."""
 
-from typing import Any
+import gc
+from typing import Annotated, Any
+
+import typer
 
 from glimpsejax_cli import options as opt
-from glimpsejax_cli.printing import print_scores
+from glimpsejax_cli.printing import print_scores, print_table
+from glimpsejax_cli.saving import stored
+
+_SETTING = {
+    "threshold": opt.value("DB", "T. Default: the stored one nearest the preset's best fit."),
+    "min_area": opt.value("N", "N, with the same default."),
+    "variant": opt.value("NAME", "only or background, with the same default."),
+}
+_CORPUS = {"corpus": opt.value("PATH", "Where the corpus now lies, if it has moved.")}
 
 
 @opt.with_options(opt.STUDY)
@@ -15,14 +26,92 @@ def demo(
 ) -> None:
     """Run a study on synthetic speech, with no download."""
     import glimpsejax as gj
-    from glimpsejax_analyses import keyword_scores, plots
+    from glimpsejax_analyses import keyword_scores, plots, reporting
 
     results = gj.demo(out, preset=preset, overwrite=overwrite, progress=True, **options)
     print_scores(results)
     plots.save_figure(
         plots.plot_scores(keyword_scores(results, ("speaker", "masker", "snr"))), out / "scores.png"
     )
-    print(f"Wrote {out / 'scores.png'}")
+    print(f"Wrote {out / 'scores.png'} and {reporting.report(out)}")
 
 
-COMMANDS = (demo,)
+@opt.with_options(
+    {
+        "listeners": opt.value("TABLE", "Listeners' trials or mean scores, to compare with."),
+        "features": opt.value("TABLE", "Each word's features, for transmitted information."),
+        "snr_bin": opt.value("DB", "Round SNRs to this step. For an adaptive test, 4 by default."),
+    }
+    | _SETTING
+)
+def report(study: opt.Study, **options: Any) -> None:
+    """Write DIR/report.html, with its figures and tables in DIR/report."""
+    from glimpsejax_analyses import reporting
+
+    gc.freeze()  # drawing sets off many collections, each of which would walk every import
+    print(f"Wrote {reporting.report(study, **options)}")
+
+
+@opt.with_options(
+    {
+        "masker": opt.value("NAME", "Default: the study's first."),
+        "snr": opt.value("DB", "Default: the study's middle one."),
+        "row": opt.value("N", "The row of the listeners' table, in a run with --trials."),
+        "repeat": opt.value("N", "The draw of the noise, from 0."),
+    }
+    | _SETTING
+    | _CORPUS
+)
+def inspect(
+    study: opt.Study,
+    file: Annotated[
+        str | None, typer.Argument(metavar="[FILE]", help="A tested recording. Default: the first.")
+    ] = None,
+    slot: Annotated[
+        str | None, opt.text("NAME", "The word to explain. Default: a wrong or narrow keyword.")
+    ] = None,
+    **options: Any,
+) -> None:
+    """Draw one trial, and the glimpses that decided it, in DIR/inspections."""
+    import glimpsejax as gj
+    from glimpsejax import inspection
+    from glimpsejax_analyses import plots
+
+    trial = inspection.inspect(study, file, **options)
+    figure = plots.plot_inspection(trial, slot=slot)
+    path = study / inspection.INSPECTIONS_FOLDER / inspection.trial_name(trial)
+    gj.save(trial, f"{path}.nc", overwrite=True)  # the name is the trial's, so nothing is lost
+    plots.save_figure(figure, f"{path}.png", f"{path}.pdf")
+    columns = ["target", "response", "word_start", "word_end", "runner_up", "margin"]
+    print_table(trial[columns].to_dataframe()[columns].reset_index(), decimals=2)
+    print(f"Wrote {path}.png, .pdf and .nc")
+
+
+@opt.with_options(
+    {"formant_ceiling": opt.value("HZ", "One for all talkers. Default: each talker's own.")}
+    | _CORPUS
+)
+def acoustics(study: opt.Study, overwrite: opt.Overwrite = False, **options: Any) -> None:
+    """Measure F0, duration and vocal-tract warp with Praat, for the report."""
+    from glimpsejax.acoustics import ACOUSTICS_FILE
+    from glimpsejax.acoustics import acoustics as measure
+    from glimpsejax_analyses import talker_acoustics
+
+    out = study / ACOUSTICS_FILE
+    talkers = talker_acoustics(
+        stored(lambda: measure(study, progress=True, **options), out, overwrite)
+    )
+    titles = {
+        "f0": "F0 (Hz)",
+        "duration": "duration (s)",
+        "warp": "warp",
+        "formant_ceiling": "formant ceiling (Hz)",
+    }
+    print_table(
+        talkers[list(titles)].to_dataframe()[list(titles)].rename(columns=titles).reset_index(),
+        decimals=2,
+    )
+    print(f"Wrote {out}")
+
+
+COMMANDS = (demo, report, inspect, acoustics)

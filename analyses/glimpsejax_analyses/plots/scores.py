@@ -1,63 +1,163 @@
-"""Scores by condition."""
+"""Scores by condition, word and talker, and the fit to listeners."""
+
+import math
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
-from glimpsejax.options import snr_label
-from glimpsejax_analyses.plots.style import axes, plain, series
-from glimpsejax_analyses.trials import select_setting, setting_name
+from glimpsejax_analyses.plots.style import (
+    SCORE_AXIS,
+    UNJOINED,
+    axes,
+    category_axis,
+    draw_conditions,
+    heading,
+    label,
+    legend,
+    lines,
+    panels,
+    plain,
+)
+from glimpsejax_analyses.trials import select_setting
 
 
 def plot_scores(scores: xr.Dataset, ax: Axes | None = None) -> Axes:
-    """Draw `keyword_scores` with ±1 standard error, against SNR or, at one SNR, by masker.
+    """Draw `keyword_scores`, `mean_scores` or `slot_scores` with ±1 standard error.
 
-    Any other dimension of the scores gives a line each. Of a sweep, one setting is shown.
+    They go against SNR or, at one SNR, by masker. Any other dimension of the scores gives a line
+    each. Of a sweep, one setting is shown.
     """
-    ax, scores = axes(ax), select_setting(scores)
-    snrs = np.atleast_1d(scores["snr"].values)
-    along = "masker" if np.isfinite(snrs).sum() < 2 and "masker" in scores.dims else "snr"
-    if along == "snr":
-        scores = scores.sortby("snr")
-        places = snr_axis(ax, scores["snr"].values)
-    else:
-        places = np.arange(scores.sizes["masker"], dtype=float)
-        ax.set_xticks(places, map(plain, scores["masker"].values), rotation=45, ha="right")
-        ax.set_xlabel("Masker")
-    others = [dim for dim in scores["score"].dims if dim != along]
-    for number, index in enumerate(np.ndindex(*(scores.sizes[dim] for dim in others))):
-        line = scores.isel(dict(zip(others, index, strict=True)))
-        shown = [dim for dim in others if scores.sizes[dim] > 1 or dim == "snr"]
-        label = ", ".join(
-            snr_name(line[dim].item()) if dim == "snr" else plain(line[dim].item()) for dim in shown
-        )
-        style = series(number)
-        ax.errorbar(
-            places,
-            line["score"],
-            line["standard_error"],
-            color=style["color"],
-            marker=style["marker"],
-            capsize=2,
-            label=f" {label or 'model'}",  # a label that began with _ would be left out
-        )
-    synthetic = "Synthetic speech: " * bool(scores.attrs.get("synthetic"))
-    ax.set(ylim=(0, 102), ylabel="Keywords correct (%)", title=synthetic + setting_name(scores))
-    ax.legend(frameon=False)
+    ax, scores = axes(ax, (7.6, 4.0)), select_setting(scores)
+    draw_conditions(ax, scores, "score", "standard_error")
+    ax.set(title=heading(scores), **SCORE_AXIS)
+    legend(ax)
     return ax
 
 
-def snr_name(snr: float) -> str:
-    """An SNR with its unit."""
-    return snr_label(snr) + " dB" * bool(np.isfinite(snr))
+def plot_word_curves(scores: xr.Dataset, ax: Axes | None = None) -> Axes:
+    """Draw `word_scores` by masker or SNR, a panel for each word: Cooke (2006), Fig. 11."""
+    words = scores["word"].values
+    columns = min(len(words), 5)
+    rows = math.ceil(len(words) / columns)
+    title = heading(scores, scores["slot"].item())
+    grid = panels(ax, (rows, columns), (10, 1.6 + 1.5 * rows), title, sharex=True, sharey=True)
+    for number, (panel, word) in enumerate(zip(grid.flat, words, strict=False)):
+        draw_conditions(panel, scores.sel(word=word), "score", None, room=0.24)
+        lowest = number + columns >= len(words)
+        panel.tick_params(labelbottom=lowest)
+        panel.set(title=plain(word), ylim=(-4, 104), xlabel=panel.get_xlabel() * lowest)
+    for spare in grid.flat[len(words) :]:
+        spare.set_visible(False)
+    grid[0, 0].figure.supylabel("Correct (%)", fontsize="medium")
+    legend(grid[0, -1], beside=True)
+    first: Axes = grid[0, 0]
+    return first
 
 
-def snr_axis(ax: Axes, snrs: np.ndarray) -> np.ndarray:
-    """Label the x axis with rising SNRs, clean beyond the highest, and return their places."""
-    finite = snrs[np.isfinite(snrs)]
-    beyond = finite.max(initial=-np.inf) + max(np.ptp(finite) / 5, 2) if finite.size else 0
-    places = np.where(np.isfinite(snrs), snrs, beyond)
-    ticks = slice(None, None, -(1 + len(snrs) // 16))
-    ax.set_xticks(places[ticks], [snr_label(snr).replace("-", "−") for snr in snrs[ticks]])
-    ax.set_xlabel("SNR (dB)")
-    return places
+def ranked(data: xr.Dataset, name: str) -> tuple[xr.Dataset, str]:
+    """Talkers or words by the first source's rising score in the most noise, within each sex."""
+    across = "word" if "word" in data.dims else "speaker"
+    table = data[name].isel(source=0).transpose(across, ...).values.reshape(data.sizes[across], -1)
+    keys = [*np.nan_to_num(table, nan=-np.inf).T]
+    if "sex" in data.coords and data["sex"].dims == (across,):
+        keys.append(np.unique(data["sex"].values, return_inverse=True)[1])
+    return data.isel({across: np.lexsort(keys)}), across
+
+
+def item_axis(ax: Axes, data: xr.Dataset, across: str, labelled: bool = True) -> Any:
+    """Put `ranked` talkers or words on the x axis, sexes apart, and return their places."""
+    title = "Talker" if across == "speaker" else f"Word ({plain(data['slot'].item())})"
+    if across == "word" and data["slot"] == "word":
+        title = "Word"
+    if across == "speaker" and "sex" in data.coords:
+        runs = [(sex, len([*own])) for sex, own in groupby(data["sex"].values)]
+        if len(runs) > 1:
+            title += f" ({', then '.join(plain(sex or 'unknown') for sex, _ in runs)})"
+            for edge in np.cumsum([count for _, count in runs[:-1]]):
+                ax.axvline(edge - 0.5, color="0.5", linewidth=0.8)
+    ax.grid(axis="x", color="0.92")
+    ax.set_axisbelow(True)
+    return category_axis(ax, data[across].values, title * labelled)
+
+
+def item_width(data: xr.Dataset, across: str) -> float:
+    """A figure's width in inches that leaves room for each talker or word."""
+    return min(max(7.0, 3 + 0.22 * data.sizes[across]), 16)
+
+
+def plot_ranking(scores: xr.Dataset, ax: Axes | None = None) -> Axes:
+    """Draw `word_scores`, or `mean_scores` by speaker, in rising order with ±1 standard error.
+
+    Cooke (2006), Fig. 10; Barker and Cooke (2007), Figs. 3 and 4.
+    """
+    scores, across = ranked(scores, "score")
+    ax = axes(ax, (item_width(scores, across), 4.0))
+    places = item_axis(ax, scores, across)
+    for line, style in lines(scores, "score", [across]):
+        shift = 0.15 * (scores.sizes["source"] - 1) * (1 if "linestyle" in style else -1)
+        ax.errorbar(places + shift, line["score"], line["standard_error"], **style | UNJOINED)
+    ax.set(title=heading(scores), ylim=(-2, 102), ylabel="Correct (%)")
+    legend(ax, beside=True)
+    return ax
+
+
+def plot_agreement(agreement: xr.Dataset, ax: Axes | None = None) -> Axes:
+    """Draw `agreement`, a panel for each noise band: Barker and Cooke (2007), Figs. 12 and 13."""
+    agreement, across = ranked(agreement, "normalised")
+    others = agreement["r"].dims
+    shape = agreement["r"].size, 1
+    size = item_width(agreement, across), 1.6 + 1.7 * shape[0]
+    grid = panels(ax, shape, size, heading(agreement), sharex=True, sharey=True)[:, 0]
+    for panel, index in zip(grid, np.ndindex(agreement["r"].shape), strict=True):
+        own = agreement.isel(dict(zip(others, index, strict=True)))
+        places = item_axis(panel, own, across, labelled=panel is grid[-1])
+        panel.vlines(places, *own["normalised"].transpose("source", across).values, "0.6")
+        for line, style in lines(own, "normalised", [across]):
+            panel.plot(places, line["normalised"], **style | UNJOINED)
+        names = [label(str(dim), own[dim].item()) for dim in others]
+        panel.set_title(", ".join([*names, f"r = {own['r'].item():.2f}"]), fontsize="medium")
+        panel.set_ylabel("Score (SDs)")
+    legend(grid[0], beside=True)
+    first: Axes = grid[0]
+    return first
+
+
+def _plot_settings(data: xr.Dataset, rows: dict[str, str], ax: Axes | None) -> Axes:
+    """A row for each variable and a column for each variant, against T with a line for each N."""
+    along = "min_area" if data.sizes["threshold"] == 1 < data.sizes["min_area"] else "threshold"
+    data, variants = data.sortby(["threshold", "min_area"]), data["variant"].values
+    size = 3 + 3.2 * len(variants), 1.4 + 2.2 * len(rows)
+    grid = panels(ax, (len(rows), len(variants)), size, heading(data), sharex=True, sharey="row")
+    for row, (name, title) in zip(grid, rows.items(), strict=True):
+        for panel, variant in zip(row, variants, strict=True):
+            for line, style in lines(data.sel(variant=variant), name, [along]):
+                panel.plot(line[along], line[name], **style)
+            if name == "bias":
+                panel.axhline(0, color="0.6", linewidth=0.8)
+            panel.xaxis.set_major_locator(MaxNLocator(8, integer=True))
+        row[0].set_ylabel(title)
+    for top, bottom, variant in zip(grid[0], grid[-1], variants, strict=True):
+        top.set_title(
+            {"only": "glimpses only"}.get(variant, "glimpses plus background"), fontsize="medium"
+        )
+        bottom.set_xlabel("Threshold T (dB)" if along == "threshold" else "Minimum area N (cells)")
+    if data.sizes["threshold"] > 1 < data.sizes["min_area"]:
+        legend(grid[0, -1], beside=True)
+    first: Axes = grid[0, 0]
+    return first
+
+
+def plot_fit(fitted: xr.Dataset, ax: Axes | None = None) -> Axes:
+    """Draw a `fit`: Cooke (2006), Figs. 7 and 8; Barker and Cooke (2007), Fig. 10."""
+    metric = {"rms": "RMS", "mae": "Mean absolute"}[fitted.attrs["metric"]]
+    rows = {"distance": f"{metric} distance\n(points)", "bias": "Model less listeners\n(points)"}
+    return _plot_settings(fitted[list(rows)], rows, ax)
+
+
+def plot_sweep(scores: xr.Dataset, ax: Axes | None = None) -> Axes:
+    """Draw `sweep_scores` over T and N."""
+    return _plot_settings(scores, {"score": "Keywords correct in noise (%)"}, ax)

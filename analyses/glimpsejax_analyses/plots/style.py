@@ -1,16 +1,34 @@
 """The one style of all figures. It changes none of matplotlib's global settings."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
+import matplotlib
+import numpy as np
+import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
+from numpy.typing import NDArray
 
 from glimpsejax.audio import PathName
+from glimpsejax.options import snr_label
 from glimpsejax.store import replacing
+from glimpsejax_analyses.answering import MODEL
+from glimpsejax_analyses.trials import setting_name
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart; markers differ as well.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "os^Dv<>PXh*"
+SCORE_AXIS: dict[str, Any] = {"ylim": (0, 102), "ylabel": "Keywords correct (%)"}
+UNJOINED: dict[str, Any] = {"linestyle": ""}
+_LABEL_FORMS = {
+    "band": "{} noise",
+    "threshold": "T = {:g} dB",
+    "min_area": "N = {}",
+    "group": "{} talkers",
+}
+_MOST_LETTERS_ACROSS = 56
 
 
 def series(index: int) -> dict[str, str]:
@@ -25,14 +43,156 @@ def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.0)) -> Axes:
     return ax
 
 
+def panels(
+    ax: Axes | None, shape: tuple[int, int], size: tuple[float, float], title: str, **share: Any
+) -> NDArray[Any]:
+    """A (row, column) array of styled axes under one title. They take the place of a given `ax`."""
+    figure: FigureBase
+    if ax is None:
+        figure = Figure(size, layout="constrained")
+    else:
+        figure = ax.figure.add_subfigure(ax.get_subplotspec() or ax.figure.add_gridspec()[0])
+        ax.remove()
+    figure.suptitle(title)
+    grid: NDArray[Any] = figure.subplots(*shape, squeeze=False, **share)
+    for panel in grid.flat:
+        axes(panel)
+    return grid
+
+
 def plain(text: object) -> str:
     """A user's label, which matplotlib must not take for mathematics."""
     return str(text).replace("$", r"\$")
 
 
-def save_figure(ax: Axes, path: PathName) -> None:
-    """Write the figure that holds `ax`, in the format of the path's ending."""
+def heading(data: xr.Dataset, subject: str = "") -> str:
+    """A title that names the setting, any `note` in the attributes, and synthetic speech."""
+    note = data.attrs.get("note") or "Synthetic speech" * bool(data.attrs.get("synthetic"))
+    subject = subject * (subject != "word")  # the slot of isolated words goes without saying
+    return plain(": ".join(filter(None, (note, subject, setting_name(data).replace("-", "−")))))
+
+
+def snr_name(snr: float) -> str:
+    """An SNR with its unit."""
+    return snr_label(snr).replace("-", "−") + " dB" * bool(np.isfinite(snr))
+
+
+def label(dim: str, value: Any) -> str:
+    """A coordinate's value in words."""
+    return snr_name(value) if dim == "snr" else plain(_LABEL_FORMS.get(dim, "{}").format(value))
+
+
+def lines(
+    data: xr.Dataset, name: str, along: Iterable[str]
+) -> Iterator[tuple[xr.Dataset, dict[str, Any]]]:
+    """Each line that `name` makes over the dimensions `along`, with its style and label.
+
+    Beside listeners the model is dashed and hollow, in their colour unless nothing else varies.
+    """
+    others = [str(dim) for dim in data[name].dims if dim not in {*along}]
+    varied = [dim for dim in others if data.sizes[dim] > 1]
+    coloured = [dim for dim in varied if dim != "source"] or varied
+    for index in np.ndindex(*(data.sizes[dim] for dim in others)):
+        place = dict(zip(others, index, strict=True))
+        if (line := data.isel(place))[name].isnull().all():
+            continue
+        number = (
+            np.ravel_multi_index([place[d] for d in coloured], [data.sizes[d] for d in coloured])
+            if coloured
+            else 0
+        )
+        named = [d for d in others if d in varied or d in ("snr", "predictor")] or {"source"} & {
+            *others
+        }
+        text = ", ".join(label(dim, line[dim].item()) for dim in named) or MODEL
+        # A label that began with _ would be left out of the legend.
+        style: dict[str, Any] = {**series(int(number)), "label": f" {text}", "markersize": 5}
+        if "source" in varied and line["source"] == MODEL:
+            style |= {"linestyle": "--", "markerfacecolor": "white"}
+        yield line, style
+
+
+def legend(ax: Axes, beside: bool = False) -> None:
+    """A legend within the axes, or `beside` them, as a long one always is."""
+    count = len(ax.get_legend_handles_labels()[1])
+    if count and (beside or count > 4):
+        ax.legend(
+            frameon=False,
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+            fontsize="small",
+            ncols=1 + count // 19,
+        )
+    elif count:
+        ax.legend(frameon=False, fontsize="small")
+
+
+def category_axis(
+    ax: Axes, names: Sequence[Any] | NDArray[Any], title: str, room: float = 1
+) -> NDArray[Any]:
+    """Label the x axis with names, turned if they need it, and return their places."""
+    texts, places = [plain(name) for name in names], np.arange(len(names), dtype=float)
+    width = len(texts) * (1 + max(map(len, texts))) / room
+    turn: dict[str, Any] = {}
+    if width > _MOST_LETTERS_ACROSS and max(map(len, texts)) > 2:
+        turn = (
+            {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+            if len(texts) < 20 * room
+            else {"rotation": 90}
+        )
+    ax.set_xticks(places, texts, fontsize=min(10, 400 * room / len(texts)), **turn)
+    ax.set(xlabel=title, xlim=(-0.6, len(texts) - 0.4))
+    return places
+
+
+def snr_axis(ax: Axes, snrs: NDArray[Any], most_ticks: int = 15) -> NDArray[Any]:
+    """Label the x axis with rising SNRs, clean beyond the highest, and return their places."""
+    finite = snrs[np.isfinite(snrs)]
+    beyond = finite.max(initial=-np.inf) + max(np.ptp(finite) / 5, 2) if finite.size else 0
+    places = np.where(np.isfinite(snrs), snrs, beyond)
+    ticks = slice(None, None, -(1 + (len(snrs) - 1) // most_ticks))
+    ax.set_xticks(places[ticks], [snr_label(snr).replace("-", "−") for snr in snrs[ticks]])
+    ax.set_xlabel("SNR (dB)")
+    return places
+
+
+def condition_axis(
+    ax: Axes, data: xr.Dataset, room: float = 1
+) -> tuple[xr.Dataset, str, NDArray[Any]]:
+    """Put SNR on the x axis, or at one SNR the masker. Returns sorted data, that name, places."""
+    noisy = np.isfinite(data["snr"].values).sum() if "snr" in data.dims else 0
+    if noisy < 2 and "masker" in data.dims and (data.sizes["masker"] > 1 or "snr" not in data.dims):
+        return data, "masker", category_axis(ax, data["masker"].values, "Masker", room)
+    data = data.sortby("snr")
+    return data, "snr", snr_axis(ax, data["snr"].values, round(15 * room))
+
+
+def draw_conditions(
+    ax: Axes, data: xr.Dataset, name: str, error: str | None, room: float = 1
+) -> None:
+    """Draw a variable's `lines` over a `condition_axis`, with error bars."""
+    data, along, places = condition_axis(ax, data, room)
+    for line, style in lines(data, name, [along]):
+        known = line[name].notnull().values
+        bars = line[error].values[known] if error else None
+        ax.errorbar(places[known], line[name].values[known], bars, capsize=2, **style)
+
+
+def save_figure(ax: Axes, *paths: PathName, dpi: int = 150) -> None:
+    """Write the figure that holds `ax`, in the format of each path's ending."""
     figure = ax.get_figure(root=True)
     assert figure is not None
-    with replacing(path) as partial:
-        figure.savefig(partial, format=Path(path).suffix[1:].lower() or "png", dpi=150)
+    # Laying out is most of the cost, so it is done once for all formats.
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine(None)
+    try:
+        for path in paths:
+            # Journals refuse the Type 3 fonts that matplotlib embeds by default.
+            with (
+                replacing(path, durable=False) as partial,
+                matplotlib.rc_context({"pdf.fonttype": 42}),
+            ):
+                figure.savefig(partial, format=Path(path).suffix[1:].lower() or "png", dpi=dpi)
+    finally:
+        figure.set_layout_engine(engine)

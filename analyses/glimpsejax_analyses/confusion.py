@@ -1,0 +1,152 @@
+"""Confusions, and the information that they transmit: Cooke (2006), Tables I to III."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.special import xlogy
+
+from glimpsejax import InputError
+from glimpsejax.audio import PathName
+from glimpsejax.corpora.manifest import natural_key
+from glimpsejax.errors import refuse
+from glimpsejax.tables import read_table
+from glimpsejax_analyses.answering import answers, in_noise, labelled, one_slot, where
+from glimpsejax_analyses.grouping import Groups, in_order, names_in
+
+Features: TypeAlias = Mapping[str, Sequence[str | Sequence[str]]]
+OTHER = "(other)"
+# Cooke's Table III, with the English consonants that he did not use.
+CONSONANT_FEATURES: Features = {
+    "voicing": ["b d g l r m n v z ð ʒ dʒ ŋ w y", "p t k s ʃ tʃ f θ h"],
+    "manner": ["b d g p t k", "tʃ dʒ", "l r w y", "m n ŋ", "v z s ʃ f θ ð ʒ h"],
+    "place": ["b p m f v w", "d t n s l z θ ð", "g k ŋ", "r ʃ tʃ ʒ dʒ y", "h"],
+}
+_SPELLINGS = {"sh": "ʃ", "ch": "tʃ", "zh": "ʒ", "jh": "dʒ", "th": "θ", "dh": "ð", "ng": "ŋ"}
+_SPELLINGS |= {"ʧ": "tʃ", "ʤ": "dʒ", "ɡ": "g", "ɹ": "r"}
+
+
+def responses(data: xr.Dataset, slot: str | None) -> xr.Dataset:
+    """Each answer in one slot as a trial of its own, with the words `spoken` and `heard`."""
+    trials = one_slot(answers(data)[["target", "response"]], slot)
+    rows, repeats = np.nonzero(trials["response"].values != "")
+    where(
+        trials,
+        np.isin(np.arange(trials.sizes["trial"]), rows),
+        "the words heard: a response column",
+    )
+    heard = trials["response"].values[rows, repeats]
+    single = trials.drop_vars("response").isel(trial=rows)
+    return single.assign_coords(spoken=single["target"].variable, heard=("trial", heard))
+
+
+def confusions(
+    data: xr.Dataset, slot: str | None = None, by: str | Sequence[str] = ()
+) -> xr.Dataset:
+    """How often each word was heard as each: `count`, and `percent` of the word spoken.
+
+    Both are along `source`, any labels `by`, `spoken` and `heard`. As in the paper, noise
+    conditions are pooled and clean speech is left out, unless `by` has `snr` or `band`. Answers
+    that are no word of the slot are heard as `(other)`. `slot` is as for `word_scores`.
+    """
+    trials = responses(data, slot)
+    names = names_in(trials, by)
+    if not {"snr", "band"} & set(names) and np.isfinite(trials["snr"]).any():
+        trials = in_noise(trials)
+    words = sorted(set(trials["spoken"].values.tolist()), key=natural_key)
+    listed = pd.Index(trials["heard"].values).isin(words)
+    trials = trials.assign_coords(heard=trials["heard"].where(listed, OTHER).variable)
+    count = Groups(trials, ["source", *names, "spoken", "heard"]).sizes()
+    count = count.reindex(spoken=words, heard=words + [OTHER] * (not listed.all()), fill_value=0)
+    totals = count.sum("heard")
+    variables = {"count": count, "percent": 100 * count / totals.where(totals > 0)}
+    matrix = labelled(variables, trials, "confusions", percent="%")
+    return in_order(matrix).assign_coords(slot=trials["slot"].item())
+
+
+def read_features(table: PathName | pd.DataFrame) -> Features:
+    """Features from a table with a `word` column, and a column of classes for each feature."""
+    read = read_table(table, ["word"])
+    names = [name for name in read.cells if name != "word"]
+    if not names:
+        raise InputError(f"{read.name}: needs a column for each feature, beside word")
+    refuse(
+        f"{read.where(row)}: the {name} is empty"
+        for name in read.cells
+        for row in read.cells.index[read.cells[name] == ""]
+    )
+    return {
+        name: read.cells.groupby(read.cells[name].str.casefold())["word"].agg(list).tolist()
+        for name in names
+    }
+
+
+def _consonant(word: str) -> str:
+    """The consonant of `sh`, `asha` or `ashasha`, in IPA."""
+    frame = re.fullmatch(r"([aeiouɑ])(\w+?)\1(?:\2\1)?", word.lower())
+    letters = re.sub(r"(.)\1", r"\1", frame[2] if frame else word.lower())
+    return _SPELLINGS.get(letters, letters)
+
+
+def transmitted_information(
+    matrix: xr.Dataset | pd.DataFrame, features: Features | PathName | None = None
+) -> xr.Dataset:
+    """The information that answers carry about each feature (Miller and Nicely, 1955).
+
+    Args:
+        matrix: from `confusions`, or a DataFrame of counts with spoken rows and heard columns.
+        features: each feature's classes of words, as in `{"voicing": ["p t k", "b d g"]}`, or a
+            table for `read_features`. The default is Cooke's voicing, manner and place, for English
+            consonants in IPA or as `sh`, `ch`, `th`, `dh`, `zh`, `jh` and `ng`, alone or in a VCV.
+
+    Returns:
+        Along `feature`, which ends with the `word` itself: `bits`, the stimulus `entropy` in bits,
+        and `percent`, their ratio. Small samples bias it upwards.
+    """
+    if isinstance(matrix, pd.DataFrame):
+        labels = [("spoken", matrix.index.astype(str)), ("heard", matrix.columns.astype(str))]
+        matrix = xr.DataArray(matrix.to_numpy(float), labels).to_dataset(name="count")
+    count = matrix["count"]
+    if not (count >= 0).all():
+        raise InputError("a confusion matrix holds counts, none of them negative or missing")
+    spelled = _consonant if features is None else str
+    if not isinstance(features, Mapping):
+        features = CONSONANT_FEATURES if features is None else read_features(features)
+    spoken, heard = ([spelled(w) for w in count[d].values.tolist()] for d in ("spoken", "heard"))
+    found = {}
+    for name, classes in ({**features, "word": [[word] for word in set(spoken)]}).items():
+        members = [set(one.split() if isinstance(one, str) else one) for one in classes]
+        refuse(
+            f"needs features that put '{label}' in exactly one class of {name}"
+            for word, label in zip(spoken, count["spoken"].values, strict=True)
+            if sum(word in one for one in members) != 1
+        )
+        members.append(set(heard).difference(*members))
+        rows, columns = (
+            np.array([[w in one for one in members] for w in words], float)
+            for words in (spoken, heard)
+        )
+        joint = xr.dot(
+            count,
+            xr.DataArray(rows, dims=("spoken", "sent")),
+            xr.DataArray(columns, dims=("heard", "received")),
+            dim=["spoken", "heard"],
+            optimize=True,
+        )
+        total = joint.sum(["sent", "received"])
+        joint = joint / total.where(total > 0)
+        entropy = _entropy(joint.sum("received", skipna=False))
+        bits = entropy + _entropy(joint.sum("sent", skipna=False)) - _entropy(joint)
+        percent = 100 * bits / entropy.where(entropy > 1e-12)
+        found[name] = xr.Dataset({"percent": percent, "bits": bits, "entropy": entropy})
+    joined = xr.concat(found.values(), "feature").assign_coords(feature=list(found))
+    return labelled(joined, matrix, "information", percent="%", bits="bits", entropy="bits")
+
+
+def _entropy(shares: xr.DataArray) -> xr.DataArray:
+    terms: xr.DataArray = xr.apply_ufunc(xlogy, shares, shares)
+    return -terms.sum({"sent", "received"} & set(shares.dims), skipna=False) / math.log(2)

@@ -1,0 +1,120 @@
+"""The glimpses that maskers leave: Cooke (2006), Figs. 1, 2 and 4."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from glimpsejax import InputError, load_results, open_intermediate, settings_of
+from glimpsejax.audio import PathName
+from glimpsejax_analyses.answering import answers, in_noise, labelled
+from glimpsejax_analyses.grouping import Groups, in_order
+from glimpsejax_analyses.scores import mean_scores
+from glimpsejax_analyses.statistics import correlation
+from glimpsejax_analyses.trials import as_trials, binned, select_setting, setting_name
+
+_COOKES_GLIMPSES = json.dumps({"threshold": 3.0, "min_area": 0})
+_CONDITIONS_SHOWN = 3
+
+
+def _at_cookes_setting(data: xr.Dataset, **setting: Any) -> xr.Dataset:
+    return select_setting(data.assign_attrs(best_fit=_COOKES_GLIMPSES), **setting)
+
+
+def glimpse_statistics(
+    results: xr.Dataset, scored: xr.Dataset | None = None, **setting: Any
+) -> xr.Dataset:
+    """Glimpses by masker and SNR in noise (Fig. 2), beside intelligibility (Fig. 4).
+
+    Args:
+        results: a study. Glimpses are taken at the stored setting nearest T = 3 dB and N = 0,
+            unless a `threshold` or `min_area` is given.
+        scored: from `answers`. The default is the model's, at its best fit.
+
+    Returns:
+        `glimpsed` (%) and `count`, with their standard deviations over tokens, `*_sd`. By `source`,
+        the `score` (%), and its correlation `r` with `glimpsed` over conditions, with `p`.
+    """
+    scored = answers(results if scored is None else scored)
+    chosen = _at_cookes_setting(results[["glimpse_proportion", "glimpse_count"]], **setting)
+    trials = in_noise(as_trials(chosen).mean({"repeat"} & set(chosen.dims), keep_attrs=True))
+    if width := scored.attrs.get("snr_bin"):
+        trials["snr"] = binned(trials["snr"], width)
+    groups, variables = Groups(trials, ["masker", "snr"]), {}
+    measures = {"glimpsed": 100 * trials["glimpse_proportion"], "count": trials["glimpse_count"]}
+    for name, values in measures.items():
+        variables[name] = groups.mean(values)
+        variables[f"{name}_sd"] = (
+            groups.standard_error(values.astype(float)) * groups.sizes() ** 0.5
+        )
+    score = mean_scores(scored)["score"].reset_coords(drop=True).reindex_like(variables["count"])
+    fit = correlation(variables["glimpsed"], score, ["masker", "snr"])
+    variables |= {"score": score, "r": fit["r"], "p": fit["p"]}
+    units = dict.fromkeys(("glimpsed", "glimpsed_sd", "score"), "%")
+    statistics = labelled(variables, trials, "glimpse statistics", **units)
+    return in_order(statistics).assign_attrs(scored_at=setting_name(scored))
+
+
+def token_glimpses(
+    study: PathName, file: str | None = None, results: xr.Dataset | None = None, **setting: Any
+) -> xr.Dataset:
+    """One token's stored STEPs and glimpses in up to three conditions (Fig. 1).
+
+    The conditions span the study's maskers at its middle SNR, or with one masker its SNRs. `file`
+    is as in the results, and the first by default; the setting is as for `glimpse_statistics`.
+    `results` saves loading them again.
+
+    Returns:
+        `speech_step` (frame, channel), and `mixture_step` and `mask` (condition, frame, channel).
+    """
+    results = load_results(study) if results is None else results
+    if not {"steps", "masks"} <= set(settings_of(results)["keep"]) or not all(
+        (Path(study) / kind).is_dir() for kind in ("steps", "masks")
+    ):
+        raise InputError("needs the study's steps and masks, which `run --keep=steps,masks` stores")
+    files = results["file"]
+    matches = (files != "") if file is None else (files == file)
+    if "trial" in results.dims:
+        matches &= np.isfinite(results["snr"])
+    if not matches.any():
+        raise InputError(
+            f"needs a recording that was tested in noise, which {file or 'none'} is not"
+        )
+    place = dict(zip(files.dims, np.argwhere(matches.values)[0], strict=True))
+    one = results.isel(place)
+    job = one["speaker"].item(), one["fold"].item()
+    token = place.get("trial", place.get("token"))
+    with (
+        open_intermediate(study, "steps", *job) as steps,
+        open_intermediate(study, "masks", *job) as masks,
+    ):
+        parts = steps[["speech_step", "mixture_step"]], _at_cookes_setting(masks, **setting)
+        chosen = [x.sel(token=token).isel(repeat=0) for x in parts]
+        if "snr" in steps.dims:
+            chosen = [x.isel(_conditions(steps)) for x in chosen]
+        shown = xr.merge([x.load() for x in chosen], "override", "exact")
+    if "condition" not in shown.dims:
+        shown = shown.assign(
+            {n: shown[n].expand_dims("condition") for n in ("mixture_step", "mask")}
+        )
+    shown = shown.isel(frame=slice(shown["frames"].item()))
+    return shown.assign_attrs(
+        results.attrs, kind="token glimpses", words=" ".join(one["target"].values)
+    )
+
+
+def _conditions(steps: xr.Dataset) -> dict[str, xr.DataArray]:
+    snrs, maskers = steps["snr"].values, np.arange(steps.sizes["masker"])
+    noisy = np.argsort(-snrs)[np.isinf(snrs).sum() :]
+    if not noisy.size:
+        raise InputError("needs trials in noise")
+
+    def spread(places: Any) -> Any:
+        picks = np.linspace(0, len(places) - 1, min(len(places), _CONDITIONS_SHOWN))
+        return places[picks.round().astype(int)]
+
+    pair = (spread(maskers), noisy[len(noisy) // 2]) if len(maskers) > 1 else (0, spread(noisy))
+    places = (xr.DataArray(x, dims="condition") for x in np.broadcast_arrays(*pair))
+    return dict(zip(("masker", "snr"), places, strict=True))

@@ -1,0 +1,72 @@
+"""The parts of a report: a figure or table, with its caption and its numbers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.axes import Axes
+
+from glimpsejax.options import snr_label
+from glimpsejax_analyses.trials import SETTING_DIMS
+
+COOKE, BARKER = "Cooke (2006)", "Barker and Cooke (2007)"
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """One analysis, as the page shows it."""
+
+    caption: str
+    figure: Axes | None = None
+    table: pd.DataFrame | None = None
+    show_table: bool = False  # on the page, as well as in its CSV file
+    findings: Sequence[str] = field(default=())
+
+
+# An exhibit's title, and how to make it. An `InputError` says what data it would need.
+Entry = tuple[str, Callable[[], Exhibit]]
+
+
+def flat(data: xr.Dataset, *names: str) -> pd.DataFrame:
+    """Some variables, or all, with a row for each combination of labels that has a value."""
+    chosen = data[list(names)] if names else data
+    for name in [str(n) for n, x in chosen.data_vars.items() if "bound" in x.dims]:
+        stem = name.removesuffix("_interval")
+        ends = {f"{stem}_{end}": chosen[name].sel(bound=end, drop=True) for end in ("low", "high")}
+        chosen = chosen.drop_vars(name).assign(ends)
+    chosen = chosen.drop_vars(["bound", "keyword"], errors="ignore")
+    first = next(iter(chosen.data_vars))
+    dims = list(dict.fromkeys([*chosen[first].dims, *chosen.dims]))
+    table = chosen.to_dataframe(dims).reset_index()
+    table = table[table[first].notna()]
+    if "snr" in table:
+        table = table.assign(snr=table["snr"].map(snr_label))
+    settings = [name for name in SETTING_DIMS if name in table and name not in dims]
+    labels = [name for name in table if name not in chosen.data_vars and name not in settings]
+    return table[[*labels, *chosen.data_vars, *settings]]
+
+
+def figure_of(value: float, form: str = ".1f") -> str:
+    """A number for a sentence, with a real minus sign."""
+    return format(float(value), form).replace("-", "−")
+
+
+def p_value(p: float) -> str:
+    """A p value for a sentence."""
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def extremes(values: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
+    """The lowest and highest cells, with their labels."""
+    low, high = (
+        values[np.unravel_index(pick(values.values), values.shape)]
+        for pick in (np.nanargmin, np.nanargmax)
+    )
+    return low, high
+
+
+def whose(source: object) -> str:
+    """A source as a possessive."""
+    return "The model's" if source == "model" else "Listeners'"

@@ -1,0 +1,95 @@
+"""All that a report reads, checked before anything is written."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from glimpsejax import InputError, load, load_results, read_listeners
+from glimpsejax.acoustics import ACOUSTICS_FILE
+from glimpsejax.audio import PathName
+from glimpsejax.errors import notify
+from glimpsejax.inspection import INSPECTIONS_FOLDER
+from glimpsejax.study.folder import STUDY_FILE
+from glimpsejax_analyses.answering import answers
+from glimpsejax_analyses.comparison import Listeners
+from glimpsejax_analyses.confusion import Features, read_features
+
+_MOST_FIXED_SNRS = 30
+_ADAPTIVE_BIN_DB = 4
+_MOST_INSPECTIONS = 5
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A stored study, and what can be set beside it."""
+
+    folder: Path
+    results: xr.Dataset
+    model: xr.Dataset  # all of the model's answers
+    trials: xr.Dataset  # the same; or the listeners', with the model's to the same stimuli
+    listeners: xr.Dataset | None
+    features: Features | None
+    acoustics: xr.Dataset | None
+    inspections: list[xr.Dataset]
+
+    @property
+    def keywords(self) -> list[str]:
+        """The slots that are scored."""
+        return list(self.results["slot"].values[self.results["keyword"].values].tolist())
+
+    @property
+    def main_condition(self) -> str:
+        """What a figure with room for one of them shows: `snr`, or at one SNR the `masker`."""
+        snrs = np.unique(self.trials["snr"])
+        return "snr" if np.isfinite(snrs).sum() > 1 else "masker"
+
+
+def gather(
+    study: PathName,
+    listeners: Listeners | None,
+    features: Features | PathName | None,
+    snr_bin: float | None,
+    setting: dict[str, Any],
+) -> Inputs:
+    """Read a study's folder, and the user's tables."""
+    folder = Path(study)
+    if not folder.is_dir():
+        raise InputError(f"{study}: is not a folder; name the one that run wrote")
+    results = load_results(folder)
+    if (
+        snr_bin is None
+        and "trial" in results.dims
+        and len(np.unique(results["snr"])) > _MOST_FIXED_SNRS
+    ):
+        snr_bin = _ADAPTIVE_BIN_DB
+        notify(f"the trials' SNRs are rounded to {snr_bin} dB; --snr-bin sets the step")
+    if listeners is not None and not isinstance(listeners, xr.Dataset):
+        listeners = read_listeners(listeners)
+    model = answers(results, snr_bin=snr_bin, **setting)
+    stored = sorted((folder / INSPECTIONS_FOLDER).glob("*.nc"), key=lambda x: -x.stat().st_mtime)
+    inspections = (load(path, "inspection") for path in stored[:_MOST_INSPECTIONS])
+    return Inputs(
+        folder,
+        results,
+        model,
+        model if listeners is None else answers(results, listeners, snr_bin=snr_bin, **setting),
+        listeners,
+        read_features(features) if isinstance(features, str | Path) else features,  # type: ignore[arg-type]
+        _acoustics(folder),
+        [x for x in inspections if x.attrs["fingerprint"] == results.attrs.get("fingerprint")],
+    )
+
+
+def _acoustics(folder: Path) -> xr.Dataset | None:
+    if not (folder / ACOUSTICS_FILE).exists():
+        return None
+    measures = load(folder / ACOUSTICS_FILE, "acoustics")
+    identity = json.loads(load(folder / STUDY_FILE, "study").attrs["identity"])
+    if measures.attrs["recordings"] != identity["fixed"]["recordings"]:
+        notify(f"{folder / ACOUSTICS_FILE}: is of other recordings, so it is left out")
+        return None
+    return measures

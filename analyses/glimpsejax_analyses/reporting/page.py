@@ -1,0 +1,146 @@
+"""Writing a report's page and its files."""
+
+import base64
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from glimpsejax import InputError
+from glimpsejax.audio import PathName
+from glimpsejax.store import replacing
+from glimpsejax.tables import write_csv
+from glimpsejax_analyses.comparison import Listeners
+from glimpsejax_analyses.confusion import Features
+from glimpsejax_analyses.plots import save_figure
+from glimpsejax_analyses.reporting import intelligibility, items, methods
+from glimpsejax_analyses.reporting.exhibits import Exhibit, figure_of
+from glimpsejax_analyses.reporting.inputs import gather
+from glimpsejax_analyses.trials import SETTING_DIMS, setting_name
+
+PAGE_FILE, FILES_FOLDER = "report.html", "report"
+_WRITTEN_LIST = ".written"
+_DPI = 150
+_CHAPTERS = {
+    "Scores": intelligibility.scores,
+    "Thresholds": intelligibility.thresholds,
+    "Glimpses": intelligibility.glimpses,
+    "Words": items.words,
+    "Talkers": items.talkers,
+}
+
+
+def report(
+    study: PathName,
+    listeners: Listeners | None = None,
+    *,
+    features: Features | PathName | None = None,
+    snr_bin: float | None = None,
+    **setting: Any,
+) -> Path:
+    """Write `report.html` in a study's folder, with its figures and tables under `report/`.
+
+    Args:
+        study: the folder that `run` wrote. What `acoustics` and `inspect` put there is shown too.
+        listeners: a table, as for `read_listeners`.
+        features: as for `transmitted_information`.
+        snr_bin, setting: as for `answers`. An adaptive test's SNRs are rounded to 4 dB by default.
+
+    Returns:
+        The page's path. An earlier report is replaced.
+    """
+    inputs = gather(study, listeners, features, snr_bin, setting)
+    folder = inputs.folder / FILES_FOLDER
+    chapters, findings = [], []
+    written: list[str] = []
+    for chapter, entries in _CHAPTERS.items():
+        shown, lacking = [], defaultdict(list)
+        for title, make in entries(inputs):
+            try:
+                exhibit = make()
+            except InputError as need:
+                lacking[str(need).replace("`", "")].append(title)
+                continue
+            name = re.sub(r"\W+", "-", title.lower().replace("'", "")).strip("-")
+            name += f"-{len(written)}" * any(Path(file).stem == name for file in written)
+            shown.append(_stored(exhibit, folder, name) | {"title": title})
+            written += shown[-1]["files"]
+            findings += [(text, name) for text in exhibit.findings]
+        chapters.append({"title": chapter, "exhibits": shown, "lacking": lacking})
+
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        trim_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    text = templates.get_template("page.html").render(
+        study=inputs.folder.resolve().name,
+        setting=setting_name(inputs.model).replace("-", "−"),
+        cautions=methods.cautions(inputs),
+        findings=findings,
+        chapters=chapters,
+        methods=methods.methods(inputs),
+        references=methods.references(inputs),
+        folder=FILES_FOLDER,
+    )
+    with replacing(inputs.folder / PAGE_FILE) as partial:
+        partial.write_text(text, "utf-8")
+    _forget_earlier(folder, written)
+    return inputs.folder / PAGE_FILE
+
+
+def _stored(exhibit: Exhibit, folder: Path, name: str) -> dict[str, Any]:
+    """Write an exhibit's files, and return what the page needs of it."""
+    shown: dict[str, Any] = {
+        "name": name,
+        "caption": exhibit.caption,
+        "files": [],
+        "image": None,
+        "table": None,
+    }
+    if exhibit.figure is not None:
+        shown["files"] += [f"{name}.pdf", f"{name}.png"]
+        save_figure(exhibit.figure, *(folder / file for file in shown["files"]), dpi=_DPI)
+        shown["image"] = base64.b64encode((folder / f"{name}.png").read_bytes()).decode()
+    if exhibit.table is not None:
+        shown["files"].append(f"{name}.csv")
+        write_csv(exhibit.table, folder / f"{name}.csv")
+        if exhibit.show_table:
+            shown["table"] = _readable(exhibit.table)
+    return shown
+
+
+def _readable(table: pd.DataFrame) -> dict[str, Any]:
+    """Text cells, less the setting that the page has named, and which columns hold numbers."""
+    table = table.drop(columns=list(SETTING_DIMS), errors="ignore")
+
+    def text(value: Any, column: str) -> str:
+        if not isinstance(value, float):
+            return {True: "yes", False: "no"}[value] if isinstance(value, bool) else str(value)
+        if pd.isna(value):
+            return "–"
+        if column in ("p", "p_corrected"):
+            return "< 0.001" if value < 0.001 else f"{value:.3f}"
+        counted = column.startswith("df_") or column in ("talkers", "subjects")
+        return figure_of(value, "g" if counted else ".2f")
+
+    columns = [[text(value, name) for value in table[name].tolist()] for name in table]
+    return {
+        "header": [name.replace("eta_squared", "η²").replace("_", " ") for name in table],
+        "numeric": [table[name].dtype.kind in "fi" for name in table],
+        "rows": list(zip(*columns, strict=True)),
+    }
+
+
+def _forget_earlier(folder: Path, written: list[str]) -> None:
+    """Remove the files of an earlier report that this one lacks. The user's own are left alone."""
+    record = folder / _WRITTEN_LIST
+    earlier = record.read_text("utf-8").splitlines() if record.exists() else []
+    for file in folder.iterdir():
+        if file.name in earlier and file.name not in written:
+            file.unlink()
+    record.write_text("\n".join(written), "utf-8")

@@ -1,0 +1,228 @@
+"""Psychometric functions, speech reception thresholds and masking release."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+import xarray as xr
+from scipy.special import expit, logit, xlogy
+
+from glimpsejax import InputError, options
+from glimpsejax_analyses.answering import answers, labelled, one_slot, vocabulary_sizes, where
+from glimpsejax_analyses.grouping import Groups, in_order, names_in
+from glimpsejax_analyses.resampling import Floats
+
+WITHIN, BELOW, ABOVE, NO_FIT = "within", "below the tested SNRs", "above the tested SNRs", "no fit"
+_RESAMPLES = 400
+_RESAMPLES_AT_ONCE = 50
+_ITERATIONS = 40
+_LEAST_STEEPNESS, _MOST_STEEPNESS = 1e-3, 10.0  # logits a dB
+
+
+def psychometric(
+    data: xr.Dataset,
+    by: str | Sequence[str] = "masker",
+    slot: str | None = None,
+    *,
+    guess: float | None = None,
+    criterion: float | None = None,
+    seed: int = 0,
+) -> xr.Dataset:
+    """Fit guess + (ceiling − guess) / (1 + exp(−steepness · (SNR − midpoint))) by likelihood.
+
+    The ceiling is the group's score in clean speech, or 100 % where there is none.
+
+    Args:
+        data: from `answers`, or a study's results.
+        by: labels of the trials, or `word` for the words of a slot. Maskers are never pooled.
+        slot: score this slot, and not the mean over keywords.
+        guess: the floor in per cent. The default is chance among the words of each scored slot,
+            or 0 for a table that gives no targets.
+        criterion: the per cent correct that defines the threshold. The default is 50, or halfway
+            up from a floor of 50 or more.
+        seed: for the 400 resamples, of listeners or of the model's recordings.
+
+    Returns:
+        Along `source`, `masker` and `by`: `srt` (dB) and the `slope` there (points a dB), each with
+        a 95 % `*_interval` along `bound`; the `position` of the threshold, which says if it lies
+        outside the tested SNRs; `midpoint`, `steepness` and `ceiling`; and the `score` by `snr`.
+    """
+    trials = answers(data)
+    asked = [by] if isinstance(by, str) else list(by)
+    values, choices = trials["score"], vocabulary_sizes(trials)
+    if slot is not None or "word" in asked:
+        sizes = dict(zip(trials["slot"].values, choices, strict=True))
+        trials = one_slot(trials, slot)
+        trials = trials.assign_coords(word=trials["target"].variable)
+        values, choices = trials["correct"], np.array([sizes[trials["slot"].item()]])
+    else:
+        choices = choices[trials["keyword"].values]
+    chance = float(np.mean(1 / choices)) if (choices > 1).all() else 0.0
+    floor = chance if guess is None else options.number(guess, "guess") / 100
+    level = (
+        (0.5 if floor < 0.5 else (1 + floor) / 2)
+        if criterion is None
+        else options.number(criterion, "criterion") / 100
+    )
+    if not 0 <= floor < level < 1:
+        raise InputError(
+            f"the criterion must lie between the guessing floor, {floor:.0%}, and 100%"
+        )
+    trials = where(trials.assign(value=values), values.notnull(), "scored trials")
+    if np.isfinite(np.unique(trials["snr"])).sum() < 2:
+        raise InputError("needs two or more SNRs in noise")
+
+    names = list(dict.fromkeys(["source", "masker", *names_in(trials, asked)]))
+    groups = Groups(trials, [*names, "snr"])
+    snrs = np.asarray(groups.coords["snr"], float)
+    random = np.random.default_rng(options.whole(seed, "seed"))
+    hits, counts = _resampled_totals(trials, groups, random)
+    noisy, clean = np.isfinite(snrs), np.isinf(snrs)
+    in_quiet = counts[..., clean].sum(-1)
+    ceiling = np.where(in_quiet > 0, hits[..., clean].sum(-1) / np.maximum(in_quiet, 1), 1)
+    hits, counts, snrs = hits[..., noisy], counts[..., noisy], snrs[noisy]
+    midpoint, steepness = _fit(snrs, hits, counts, floor, np.maximum(ceiling, floor + 1e-3))
+    share = (level - floor) / np.where(ceiling > level, ceiling - floor, np.nan)
+    srt = midpoint + logit(share) / steepness
+    slope = 100 * (ceiling - floor) * share * (1 - share) * steepness
+
+    tested = counts[0] > 0
+    lowest, highest = (
+        np.where(tested, snrs, np.inf).min(-1),
+        np.where(tested, snrs, -np.inf).max(-1),
+    )
+    scores = np.where(tested, hits[0] / np.maximum(counts[0], 1), np.nan)
+    always_above, never_above = (~(x & tested).any(-1) for x in (scores <= level, scores >= level))
+    unfitted = np.isnan(srt[0]) & tested.any(-1)
+    position = np.select(
+        [
+            (srt[0] < lowest) | (unfitted & always_above),
+            (srt[0] > highest) | (unfitted & never_above),
+            np.isnan(srt[0]),
+        ],
+        [BELOW, ABOVE, NO_FIT],
+        WITHIN,
+    )
+    # One score an SNR, as in a table of means, leaves nothing to resample.
+    for draws in (srt, slope):
+        draws[1:, counts[0].max(-1) < 2] = np.nan
+    resampled = {n: (("resample", *names), x[1:]) for n, x in (("srt", srt), ("slope", slope))}
+    variables: dict[str, Any] = {
+        "score": groups.mean(100 * trials["value"].reset_coords(drop=True)),
+        "srt": (names, srt[0]),
+        "slope": (names, slope[0]),
+        "position": (names, position),
+        "midpoint": (names, midpoint[0]),
+        "steepness": (names, steepness[0]),
+        "ceiling": (names, 100 * ceiling[0]),
+        "guess": 100 * floor,
+        "criterion": 100 * level,
+        "srt_resamples": resampled["srt"],
+    } | {
+        f"{n}_interval": _interval(xr.DataArray(x, dims=dims)) for n, (dims, x) in resampled.items()
+    }
+    units = dict.fromkeys(("score", "ceiling", "guess", "criterion"), "%") | {"steepness": "1/dB"}
+    units |= dict.fromkeys(("srt", "midpoint", "srt_interval", "srt_resamples"), "dB")
+    units |= dict.fromkeys(("slope", "slope_interval"), "%/dB")
+    fits = in_order(labelled(variables, trials, "psychometric", **units))
+    return fits if "slot" in trials.dims else fits.assign_coords(slot=trials["slot"].item())
+
+
+def _resampled_totals(
+    trials: xr.Dataset, groups: Groups, random: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Summed scores and trials, (1 + resample, *group). The first is the data as they are.
+
+    All groups share each resample of the units, so that their differences are paired.
+    """
+    units, _ = pd.factorize(trials["unit"].values)
+    shape = int(np.prod(groups.shape)), units.max() + 1
+    tables = [
+        scipy.sparse.csr_array((x, (groups.index, units)), shape)
+        for x in (trials["value"].values.astype(float), np.ones(len(units)))
+    ]
+    sources = trials["source"].values[np.unique(units, return_index=True)[1]]
+    pools = [np.flatnonzero(sources == source) for source in pd.unique(sources)]
+
+    def draw() -> Floats:
+        chosen = np.concatenate([random.choice(pool, len(pool)) for pool in pools])
+        return np.bincount(chosen, minlength=shape[1]).astype(float)
+
+    totals = [[table.sum(1)[None] for table in tables]]
+    for _ in range(_RESAMPLES // _RESAMPLES_AT_ONCE):
+        weights = np.column_stack([draw() for _ in range(_RESAMPLES_AT_ONCE)])
+        totals.append([(table @ weights).T for table in tables])
+    hits, counts = (np.concatenate(x).reshape(-1, *groups.shape) for x in zip(*totals, strict=True))
+    return hits, counts
+
+
+def _fit(
+    snrs: Floats, hits: Floats, counts: Floats, floor: float, ceiling: Floats
+) -> tuple[Floats, Floats]:
+    """Fisher scoring of all curves at once. One that does not rise with SNR is NaN."""
+    centre, span = snrs.mean(), np.ptp(snrs)
+    basis = np.stack([np.ones(len(snrs)), snrs - centre])
+    shape, height = hits.shape[:-1], (ceiling - floor).reshape(-1, 1)
+    hits, counts = hits.reshape(-1, len(snrs)), counts.reshape(-1, len(snrs))
+
+    def curve(weights: Floats, rows: Any) -> tuple[Floats, Floats, Floats]:
+        rise = expit(weights @ basis)
+        p = np.clip(floor + height[rows] * rise, 1e-9, 1 - 1e-9)
+        fit = xlogy(hits[rows], p) + xlogy(counts[rows] - hits[rows], 1 - p)
+        return p, height[rows] * rise * (1 - rise), fit.sum(1)
+
+    weights = np.tile([0, 4 / span], (len(hits), 1))
+    stride, rows = np.ones(len(hits)), np.arange(len(hits))
+    for _ in range(_ITERATIONS):
+        p, gradient, before = curve(weights[rows], rows)
+        scale = gradient / (p * (1 - p))
+        information = np.einsum(
+            "rs,is,js->rij", counts[rows] * scale * gradient, basis, basis, optimize=True
+        )
+        score = ((hits[rows] - counts[rows] * p) * scale) @ basis.T
+        step = np.linalg.solve(information + 1e-9 * np.eye(2), score[..., None])[..., 0]
+        # A long step can land where the curve is flat and no gradient leads back.
+        step *= (stride[rows] / np.maximum(np.abs(step @ basis).max(1) / 4, 1))[:, None]
+        better = curve(weights[rows] + step, rows)[2] >= before
+        weights[rows[better]] += step[better]
+        stride[rows] = np.where(better, np.minimum(2 * stride[rows], 1), stride[rows] / 4)
+        if not (rows := rows[np.abs(step).max(1) > 1e-5]).size:
+            break
+    scores = hits / np.where(counts > 0, counts, np.nan)
+    rises = np.fmax.reduce(scores, 1) > np.fmin.reduce(scores, 1)
+    steepness = np.where(rises & (weights[:, 1] > _LEAST_STEEPNESS), weights[:, 1], np.nan)
+    midpoint = centre - weights[:, 0] / steepness
+    return midpoint.reshape(shape), np.minimum(steepness, _MOST_STEEPNESS).reshape(shape)
+
+
+def _interval(resamples: xr.DataArray) -> xr.DataArray:
+    """The central 95 %, along `bound`; NaN if over a tenth of the resamples had no fit."""
+    enough = resamples.notnull().mean("resample") >= 0.9
+    bounds = resamples.where(enough, 0).quantile([0.025, 0.975], "resample").where(enough)
+    return bounds.rename(quantile="bound").assign_coords(bound=["low", "high"])
+
+
+def masking_release(fits: xr.Dataset, reference: str | None = None) -> xr.Dataset:
+    """How many dB lower the threshold is in each masker than in the `reference`.
+
+    `fits` is from `psychometric`. The default reference is `ssn`, or else the first masker.
+    Returns the `release`, its 95 % `release_interval`, and whether it is `extrapolated`: whether
+    either threshold lies outside the tested SNRs.
+    """
+    maskers = fits["masker"].values.tolist()
+    if len(maskers) < 2:
+        raise InputError("needs two or more maskers")
+    if reference is None:
+        reference = "ssn" if "ssn" in maskers else maskers[0]
+    if reference not in maskers:
+        raise InputError(f"there is no masker '{reference}': choose from {', '.join(maskers)}")
+    base, others = fits.sel(masker=reference, drop=True), fits.drop_sel(masker=reference)
+    variables = {
+        "release": base["srt"] - others["srt"],
+        "release_interval": _interval(base["srt_resamples"] - others["srt_resamples"]),
+        "extrapolated": (base["position"] != WITHIN) | (others["position"] != WITHIN),
+    }
+    release = labelled(variables, fits, "masking release", release="dB", release_interval="dB")
+    return release.assign_attrs(reference=reference)

@@ -1,0 +1,78 @@
+"""`inspect` and `acoustics`, the two analyses that need audio."""
+
+import shutil
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+
+import glimpsejax as gj
+import glimpsejax_analyses as ga
+from glimpsejax.acoustics import acoustics
+from glimpsejax.inspection import inspect
+
+
+def test_inspect_gives_the_stored_trial_again(sentence_study):
+    stored = gj.load_results(sentence_study).sel(snr=-8, threshold=0).isel(token=7).squeeze()
+    trial = inspect(sentence_study, stored["file"].item(), snr=-8, threshold=0)
+    assert trial["response"].values.tolist() == stored["response"].values.tolist()
+    assert trial["mask"].mean() == pytest.approx(stored["glimpse_proportion"].item())
+    assert (trial["speech_step"] > trial["masker_step"]).values[trial["mask"].values].all()
+    assert (trial["runner_up"] != trial["response"]).all()
+    assert (trial["margin"] >= 0).all()
+    assert (trial["word_start"] < trial["word_end"]).all()
+
+
+@pytest.mark.parametrize("variant", ["only", "background"])
+def test_evidence_adds_up_to_the_decoders_margin(sentence_study, variant):
+    """With one Gaussian a state, all that the cells leave unexplained is the transitions."""
+    trial = inspect(sentence_study, snr=0, variant=variant)
+    assert gj.load_results(sentence_study).attrs["components"] == 1
+    assert trial["margin"].max() > 100
+    assert abs(trial["other_evidence"]).max() < 10
+    masked = trial["evidence"].where(~trial["mask"], 0)
+    assert (masked == 0).all() == (variant == "only")
+
+
+def test_the_inspect_command(cli, vcv_study, vcv_results, tmp_path):
+    study = shutil.copytree(vcv_study, tmp_path / "study")
+    stored = ga.select_setting(vcv_results).sel(masker="ssn", snr=-12, repeat=1)
+    stored = stored.isel(speaker=1, token=3)
+    done = cli("inspect", study, stored["file"].item(), "--masker=ssn", "--snr=-12", "--repeat=1")
+    assert done.exit_code == 0
+    (path,) = (study / "inspections").glob("*.nc")
+    trial = gj.load(path, "inspection")
+    assert trial["glimpse_count"] == stored["glimpse_count"]
+    assert trial["masker_start"] == stored["masker_start"]
+    assert all("units" in variable.attrs for variable in trial.variables.values())
+    assert path.with_suffix(".png").is_file()
+    for word, cause in [("nothing.wav", "no single tested recording"), ("--masker=x", "no masker")]:
+        refused = cli("inspect", study, word)
+        assert refused.exit_code == 1
+        assert cause in refused.stderr
+
+
+def test_resampled_grid_sentences_give_back_their_warps(data, tmp_path):
+    pytest.importorskip("parselmouth")
+    factors = {"x090": 0.9, "x100": 1.0, "x120": 1.2}
+    for name, factor in factors.items():
+        (tmp_path / "corpus" / name).mkdir(parents=True)
+        for path in sorted((data / "grid" / "audio_25k" / "s1").iterdir())[::13]:
+            waveform, rate = soundfile.read(path)
+            faster = soxr.resample(waveform / 2, rate * factor, rate)
+            soundfile.write(tmp_path / "corpus" / name / f"{path.stem}.wav", faster, rate)
+    options = {"snr": "clean", "split": "none", "components": 1, "keep": "none", "pooled": True}
+    gj.run(tmp_path / "corpus", tmp_path / "study", channels=24, **options)
+    talkers = ga.talker_acoustics(acoustics(tmp_path / "study"), reference="x100")
+    expected, original = list(factors.values()), talkers.sel(speaker="x100")
+    np.testing.assert_allclose(talkers["warp"], expected, rtol=0.03)
+    np.testing.assert_allclose(talkers["f0"] / original["f0"], expected, rtol=0.03)
+    np.testing.assert_allclose(original["duration"] / talkers["duration"], expected, rtol=0.03)
+
+
+def test_acoustics_refuses_a_ceiling_above_nyquist(cli, vcv_study):
+    pytest.importorskip("parselmouth")
+    refused = cli("acoustics", vcv_study, "--formant-ceiling=9000")
+    assert (refused.exit_code, refused.stderr.count("\n")) == (1, 1)
+    assert "Nyquist, 8000 Hz" in refused.stderr
