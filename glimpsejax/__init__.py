@@ -5,6 +5,7 @@ from glimpsejax.alignment import align
 from glimpsejax.audio import read_audio
 from glimpsejax.compile_cache import use_compilation_cache
 from glimpsejax.corpora import read_corpus
+from glimpsejax.corpora.fetch import fetch_grid
 from glimpsejax.demos import demo, demo_corpus
 from glimpsejax.enhancement.files import enhance_files
 from glimpsejax.enhancement.labelled import enhance
@@ -25,6 +26,7 @@ from glimpsejax.recognition import recognise
 from glimpsejax.settings import ModelSettings, StudySettings
 from glimpsejax.store import PACKAGE_VERSION as __version__
 from glimpsejax.store import load, save, settings_of
+from glimpsejax.study.checking import check
 from glimpsejax.study.runner import run
 from glimpsejax.study.stimuli import stimuli
 from glimpsejax.study.stored import load_results, open_intermediate
@@ -37,10 +39,12 @@ __all__ = [
     "StudySettings",
     "__version__",
     "align",
+    "check",
     "demo",
     "demo_corpus",
     "enhance",
     "enhance_files",
+    "fetch_grid",
     "glimpse",
     "glimpse_table",
     "kernels",

@@ -1,5 +1,6 @@
 """Progress on stderr: a bar in a terminal, and a line now and then in a log."""
 
+import threading
 import time
 from collections import deque
 from datetime import timedelta
@@ -26,6 +27,7 @@ class Progress:
         self._task = self._bar.add_task("starting", total=total)
         self._total, self._done = total, 0.0
         self._started = self._last_line = time.monotonic()
+        self._lock = threading.Lock()
         self._marks = deque([(self._started, 0.0)])
 
     def __enter__(self) -> Self:
@@ -43,8 +45,11 @@ class Progress:
 
     def advance(self, activity: str, amount: float) -> None:
         """Record that `amount` more is done."""
-        if not amount:
-            return
+        if amount:
+            with self._lock:
+                self._show(activity, amount)
+
+    def _show(self, activity: str, amount: float) -> None:
         self._done += amount
         now, share = time.monotonic(), min(self._done / self._total, 1)
         self._marks.append((now, self._done))

@@ -20,6 +20,7 @@ T = TypeVar("T")
 Rows = list[list[str]]
 
 _DELIMITERS = ",;\t|"
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
 _HEADER_SEARCH_ROWS = 50
 # Spreadsheets run a cell that starts with one of these; an apostrophe in front keeps it text.
 _FORMULA = re.compile(r"[=+\-@\t\r]")
@@ -59,7 +60,7 @@ class Table:
 
 def clean_text(value: Any) -> str:
     """Text with composed accents and without stray or invisible spaces."""
-    text = unicodedata.normalize("NFC", str(value)).replace("\u200b", "").strip("\ufeff").strip()
+    text = unicodedata.normalize("NFC", str(value)).translate(_INVISIBLE).strip()
     return text[1:] if text[:1] == "'" and _FORMULA.match(text[1:]) else text
 
 

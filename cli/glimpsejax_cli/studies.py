@@ -37,9 +37,8 @@ def run(
 def check(corpus: opt.Corpus, preset: opt.Preset = "barker2007", **options: Any) -> None:
     """List all of a corpus's problems at once."""
     import glimpsejax as gj
-    from glimpsejax.study.checking import check
 
-    problems = check(corpus, preset=preset, **options)
+    problems = gj.check(corpus, preset=preset, **options)
     print("\n".join(problems) or "No problems found.")
     if problems:
         raise gj.InputError(f"{corpus}: {len(problems):,} problem{'s' * (len(problems) > 1)} found")
@@ -59,10 +58,9 @@ def fetch(
 ) -> None:
     """Download the Grid corpus (2.6 GB)."""
     import glimpsejax as gj
-    from glimpsejax.corpora.fetch import fetch_grid
 
     gj.options.choice(name, "corpus", ("grid",))
-    print(f"The audio is in {fetch_grid(out, progress=True, **options)}")
+    print(f"The audio is in {gj.fetch_grid(out, progress=True, **options)}")
 
 
 def stimuli(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from glimpsejax.corpora.manifest import Corpus, Recording
-from glimpsejax.errors import InputError, Report, refuse
+from glimpsejax.errors import InputError, Report, notify, refuse
 from glimpsejax.tables import Table, read_table, sex_label
 
 _REQUIRED = ("file", "speaker", "transcript")
@@ -25,6 +25,12 @@ def read_corpus_table(path: Path, report: Report) -> Corpus:
         recordings.pop(row, None)
     if not recordings:
         raise InputError(f"{path}: has no usable row")
+    words = sorted({word for one in recordings.values() for word in one.words})
+    uses = Counter(map(str.casefold, words))
+    if alike := [word for word in words if uses[word.casefold()] > 1]:
+        notify(
+            f"{path}: words that differ only in letter case count as different: {', '.join(alike)}"
+        )
     length = len(next(iter(recordings.values())).words)
     slots = ("word",) if length == 1 else tuple(f"word{n + 1}" for n in range(length))
     return Corpus(path, _uniquely_named(list(recordings.values())), slots, slots)
@@ -44,6 +50,7 @@ def _recording(table: Table, cells: dict[str, str]) -> Recording:
 def _problems(table: Table, recordings: dict[int, Recording]) -> Iterator[tuple[int, str]]:
     usual = Counter(len(one.words) or 1 for one in recordings.values()).most_common(1)[0][0]
     first_rows: dict[Path, int] = {}
+    spellings: dict[str, str] = {}
     for row, recording in recordings.items():
         if empty := [column for column in _REQUIRED if not table.cells.at[row, column]]:
             yield row, f"{' and '.join(empty)} left empty"
@@ -52,6 +59,13 @@ def _problems(table: Table, recordings: dict[int, Recording]) -> Iterator[tuple[
             yield row, f"no such file: {recording.path}"
         if (first := first_rows.setdefault(recording.path.resolve(), row)) != row:
             yield row, f"{recording.file} is listed twice, first in row {first}"
+        if (
+            other := spellings.setdefault(recording.speaker.casefold(), recording.speaker)
+        ) != recording.speaker:
+            yield (
+                row,
+                f"the speaker '{recording.speaker}' is spelled '{other}' above",
+            )
         if len(recording.words) != usual:
             yield (
                 row,

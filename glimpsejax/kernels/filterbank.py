@@ -8,7 +8,7 @@ The state then jumps a whole block by one matrix product. Nothing is approximate
 
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -66,11 +66,15 @@ def centre_frequencies(channels: int, low_hz: float, high_hz: float) -> NDArray[
     return np.asarray(np.clip(centres / _ERB_SLOPE, low_hz, high_hz))
 
 
+def bandwidth_hz(centres_hz: Any) -> Any:
+    """The gammatone's bandwidth parameter: 1.019 ERB."""
+    return 1.019 * 24.7 * (1 + _ERB_SLOPE * centres_hz)
+
+
 def design_filterbank(sample_rate: float, centres_hz: NDArray[np.float64]) -> Filterbank:
     """Design the filters in float64, outside `jit`. A sine of amplitude A at a centre reads A."""
     centres_hz = np.asarray(centres_hz, np.float64)
-    bandwidths = 1.019 * 24.7 * (1 + _ERB_SLOPE * centres_hz)
-    poles = np.exp(2 * np.pi * (1j * centres_hz - bandwidths) / sample_rate)
+    poles = np.exp(2 * np.pi * (1j * centres_hz - bandwidth_hz(centres_hz)) / sample_rate)
     decay = math.exp(-1 / (SMOOTHING_SECONDS * sample_rate))
     hop = hop_length(sample_rate)
     length = min(_BLOCK_LENGTHS, key=lambda length: hop % length)

@@ -14,7 +14,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 from numpy.typing import NDArray
 
-from glimpsejax.kernels.filterbank import FLOOR_DB, SMOOTHING_SECONDS, hop_length
+from glimpsejax.kernels.filterbank import FLOOR_DB, SMOOTHING_SECONDS, bandwidth_hz, hop_length
 
 # The narrowest filter's response has fallen by 150 dB after this long, so nothing wraps around.
 _RINGING_SECONDS = 0.2
@@ -27,7 +27,7 @@ def gammatone_response(
 ) -> Array:
     """The complex gain of the filter whose impulse response is (n + 1)³ pⁿ; 2 at its centre."""
     centre_hz, radians = jnp.asarray(centre_hz), 2 * math.pi / sample_rate
-    damping = radians * 1.019 * 24.7 * (1 + 4.37e-3 * centre_hz)
+    damping = radians * bandwidth_hz(centre_hz)
     radius, gap = jnp.exp(-damping), -jnp.expm1(-damping)
     half_turn = jnp.exp(0.5j * radians * centre_hz) * np.exp(-0.5j * radians * frequency_hz).astype(
         np.complex64

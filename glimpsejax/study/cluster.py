@@ -103,6 +103,6 @@ def _run(packed: bytes, activity: str, job: Job, caching: bool, *_after: None) -
         if not (folder.path / STUDY_FILE).exists():
             raise InputError(f"{folder.path}: a worker cannot see it; workers must share its disk")
         if activity == "training" and not folder.has_model(job):
-            worker.train(job)
+            worker.store_model(job, worker.train(job))
         if activity == "testing" and not folder.has_finished(job):
             worker.test(job)

@@ -17,6 +17,8 @@ from glimpsejax.study.folder import Folder
 from glimpsejax.study.plan import Job
 
 _CONDITIONS = ("masker", "snr", "threshold", "min_area", "variant", "repeat")
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})([.,][0-9]+)?([eE][+-][0-9]+)?")
+_MISSING = {"", "NA", "NaN", "n/a"}
 _PADDING = {"f": np.nan, "i": -1, "U": "", "O": ""}
 
 
@@ -92,13 +94,13 @@ def _labels(recordings: Sequence[Recording], everything: Sequence[Recording]) ->
     columns: dict[str, Any] = {}
     for name in dict.fromkeys(name for one in everything for name in one.labels):
         texts = [one.labels.get(name, "") for one in recordings]
-        values = {one.labels.get(name, "") for one in everything} - {""}
-        is_numeric = values and all(
-            re.fullmatch(r"-?(0|[1-9]\d{0,14})([.,]\d+)?", x) for x in values
-        )
+        values = {one.labels.get(name, "") for one in everything} - _MISSING
+        is_numeric = values and all(map(_NUMBER.fullmatch, values))
         taken = name != "sex" and (name in schema.VARIABLES or name == "target_index")
         columns[f"corpus_{name}" if taken else name] = (
-            [float(text.replace(",", ".") or "nan") for text in texts] if is_numeric else texts
+            [np.nan if text in _MISSING else float(text.replace(",", ".")) for text in texts]
+            if is_numeric
+            else texts
         )
     return columns
 

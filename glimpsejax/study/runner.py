@@ -2,7 +2,9 @@
 
 import math
 import shutil
+import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -90,11 +92,34 @@ def run(
 def _run_here(
     folder: Folder, jobs: Sequence[Job], advance: Callable[[str, Job, float], None]
 ) -> None:
-    worker = Worker(folder)
-    for job in jobs:
-        if not folder.has_model(job):
-            worker.train(job, partial(advance, "training", job))
-        worker.test(job, partial(advance, "testing", job))
+    """Each model trains while the one before is tested, so neither leaves a core idle."""
+    worker, stopping = Worker(folder), threading.Event()
+    firsts = {folder.plan.model_name(job): job for job in reversed(jobs)}
+    waiting = [
+        job
+        for job in jobs
+        if job is firsts[folder.plan.model_name(job)] and not folder.has_model(job)
+    ]
+
+    def train(job: Job) -> xr.Dataset:
+        def advance_unless_stopped(share: float) -> None:
+            if stopping.is_set():
+                raise CancelledError
+            advance("training", job, share)
+
+        return worker.train(job, advance_unless_stopped)
+
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            started = (pool.submit(train, job) for job in waiting)
+            upcoming = next(started, None)
+            for job in jobs:
+                if upcoming and job in waiting:
+                    worker.store_model(job, upcoming.result())
+                    upcoming = next(started, None)
+                worker.test(job, partial(advance, "testing", job))
+        finally:
+            stopping.set()
 
 
 def _mixtures(plan: Plan, job: Job) -> int:

@@ -30,8 +30,8 @@ class Worker:
         self._patterns: dict[int, Pattern] = {}
         self._recognisers: dict[str, Recogniser] = {}
 
-    def train(self, job: Job, advance: Advance = lambda share: None) -> None:
-        """Train and store the model that a job tests."""
+    def train(self, job: Job, advance: Advance = lambda share: None) -> xr.Dataset:
+        """The model that a job tests. It touches no netCDF, so it can run on any thread."""
         plan, pool = self.plan, self.plan.training_pool(job)
         if pool[0] not in self._patterns:
             self._patterns.clear()
@@ -41,7 +41,10 @@ class Worker:
         model = train_model(
             plan.material, indices, patterns, plan.grammar, plan.capacity, plan.model, advance
         )
-        model.attrs["fingerprint"] = plan.model_fingerprint(job)
+        return model.assign_attrs(fingerprint=plan.model_fingerprint(job))
+
+    def store_model(self, job: Job, model: xr.Dataset) -> None:
+        """Store a model from `train`."""
         store.save(model, self.folder.job_file("models", job), overwrite=True)
 
     def test(self, job: Job, advance: Advance = lambda share: None) -> None:

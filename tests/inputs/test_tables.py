@@ -65,6 +65,7 @@ def test_every_form_gives_the_clean_files_corpus(saved, folder):
         (text(rows=[*ROWS, ["./audio/b.wav", "x", "y"]]), "row 4: .* listed twice, first in row 3"),
         (text().replace("ʃa", "ʃa ʃa"), "row 3: the transcript 'ʃa ʃa' has 2 words"),
         (text().replace("null", ""), "row 3: speaker left empty"),
+        (text().replace("007", "Null"), "row 3: the speaker 'null' is spelled 'Null' above"),
         (text().replace("1.5", "1,5"), "row 2: has more cells than the header"),
         (text().replace("age", "split"), "row 2: split must be train, test or both"),
         (text().encode("utf-16"), "not UTF-8"),
