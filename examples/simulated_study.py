@@ -22,7 +22,10 @@ import glimpsejax as gj
 from glimpsejax import store
 from glimpsejax.settings import PRESETS, as_dict
 
-NOTE = "Simulated talkers and listeners"
+ORIGIN = {
+    "note": "Simulated talkers and listeners",
+    "identity": json.dumps({"fixed": {"recordings": "simulated"}}),
+}
 SNRS = np.array([np.inf, *range(6, -15, -2)])
 WORDS = {
     "verb": ["bin", "lay", "place", "set"],
@@ -93,7 +96,7 @@ def simulate(
     for name in ("glimpse_proportion", "glimpse_count"):
         results[name] = results[name].isel(variant=0, drop=True)
     results["target"] = ("speaker", "token", "slot"), target.astype(str)
-    store.stamp(results, "results", as_dict(model, study) | {"keep": []}, note=NOTE)
+    store.stamp(results, "results", as_dict(model, study) | {"keep": []}, **ORIGIN)
     results.attrs |= {"best_fit": json.dumps(best), "synthetic": 0, "tested_on_training": 0}
     results.attrs |= {"channels": 64, "low_hz": 50.0, "high_hz": 8000.0, "components": 5}
 
@@ -119,14 +122,12 @@ def simulate(
         | {"file": ("recording", files.ravel()), "speaker": ("recording", names.repeat(tokens))}
         | {"sex": ("recording", sexes.repeat(tokens))},
     )
-    store.stamp(acoustics, "acoustics", {}, note=NOTE, recordings="simulated")
+    store.stamp(acoustics, "acoustics", {}, **ORIGIN)
     return Simulation(results, table, acoustics)
 
 
 def write(simulation: Simulation, folder: Path) -> None:
     """Store it as `run` and `acoustics` would."""
-    identity = json.dumps({"fixed": {"recordings": "simulated"}})
-    gj.save(store.stamp(xr.Dataset(), "study", {}, identity=identity), folder / "study.nc")
     gj.save(simulation.results, folder / "results.nc")
     gj.save(simulation.acoustics, folder / "acoustics.nc")
     simulation.listeners.to_csv(folder / "simulated-listeners.csv", index=False)

@@ -32,10 +32,14 @@ PITCH_RANGE_HZ = (60.0, 600.0)  # Praat's own floor of 75 Hz cuts into low men's
 _PITCH_SPREAD_OCTAVES = 0.75
 _EXCERPT_SECONDS = 0.08  # holds Praat's 50 ms window, and its resampler's edges
 _LOWEST_RATE = 10_000
-_FIRST_CEILING_HZ = 5250.0
-# A man's F1 to F3 in these vowels have a geometric mean near 1,300 Hz, and Praat advises 5,000 Hz.
-_CEILING_RATIO = 3.8
+# Too low a ceiling splits formants, which would lower it further. So the search starts high, and
+# this ratio to the geometric mean of F1 to F3 gives about 5,300 Hz for men and 6,000 Hz for women.
+_FIRST_CEILING_HZ = 6000.0
+_CEILING_RATIO = 4.2
 _CEILING_ROUNDS = 5
+# Where F1 lies outside these shares of the ceiling, Burg's method has missed a formant or made one
+# up, and the others are misnumbered.
+_FIRST_FORMANT_SHARES = (0.03, 0.2)
 _MEANINGS = {
     "f0": ("Hz", "mean fundamental frequency of the voiced frames"),
     "duration": ("s", "time from the start of the first word to the end of the last"),
@@ -59,8 +63,8 @@ def acoustics(
 
     Args:
         study: the folder that `run` wrote.
-        formant_ceiling: in Hz, for all talkers. One ceiling pulls their formants together, so by
-            default each talker's is 3.8 times the geometric mean of their own F1 to F3.
+        formant_ceiling: in Hz, for all talkers. No one value suits men and women, so by
+            default each talker's is 4.2 times the geometric mean of their own F1 to F3.
         corpus: where the corpus now lies, if it has moved.
         progress: whether to show the time left, on stderr.
 
@@ -84,13 +88,16 @@ def acoustics(
     with Progress(progress, len(plan.jobs)) as shown:
         for speaker in speakers:
             excerpts: dict[str, list[Waveform]] = {vowel: [] for vowel in VOWELS}
+            own = []
             for job in (job for job in plan.jobs if job.speaker == speaker):
-                rows += _measure_job(folder, job, excerpts)
+                own += _measure_job(folder, job, excerpts)
                 shown.advance(f"measuring {speaker}", 1)
+            means = _mean_f0([row["f0"] for row in own])
+            rows += [row | {"f0": mean} for row, mean in zip(own, means, strict=True)]
             medians, used = _talker_formants(list(excerpts.values()), rate, ceiling)
             formants.append(medians)
             ceilings.append(used)
-            instances.append([len(own) for own in excerpts.values()])
+            instances.append(list(map(len, excerpts.values())))
     if np.isnan(formants).all():
         notify(
             "no formants were measured: that takes a sample rate of 10 kHz or more, and a lexicon "
@@ -111,15 +118,14 @@ def acoustics(
     for name, (units, meaning) in _MEANINGS.items():
         dataset[name].attrs = {"units": units, "long_name": meaning}
     return plan.stamp(dataset, "acoustics").assign_attrs(
-        recordings=plan.identity["fixed"]["recordings"],
-        synthetic=int(plan.material.corpus.synthetic),
+        synthetic=int(plan.material.corpus.synthetic)
     )
 
 
 def _measure_job(
     folder: Folder, job: Job, excerpts: dict[str, list[Waveform]]
 ) -> list[dict[str, Any]]:
-    """A row for each of a job's recordings. The middles of their vowels join `excerpts`."""
+    """A row for each of a job's recordings, with its F0 track. Their vowels join `excerpts`."""
     material = folder.plan.material
     indices, rate = sorted({x.recording for x in job.items}), material.front_end.sample_rate
     recordings = [material.corpus.recordings[index] for index in indices]
@@ -140,23 +146,31 @@ def _measure_job(
             if vowel := vowel_of.get(re.sub(r"[\dˈˌ]", "", phoneme)):  # without marks of stress
                 excerpts[vowel].append(padded[round(middle * rate) :][:size].copy())
         labels = {"file": one.file, "speaker": one.speaker, "sex": one.labels.get("sex", "")}
-        rows.append(labels | {"f0": _mean_f0(waveform, rate), "duration": durations[token]})
+        rows.append(labels | {"f0": _voiced_f0(waveform, rate), "duration": durations[token]})
     return rows
 
 
-def _mean_f0(waveform: Waveform, rate: int) -> float:
+def _voiced_f0(waveform: Waveform, rate: int) -> Floats:
+    """F0 in Hz in each voiced frame of 10 ms."""
     import parselmouth
 
     floor, ceiling = PITCH_RANGE_HZ
     if len(waveform) <= 3 * rate / floor:  # Praat's window is three of the longest periods
-        return np.nan
+        return np.zeros(0)
     sound = parselmouth.Sound(waveform.astype(np.float64), rate)
     pitch = sound.to_pitch_ac(0.01, floor, pitch_ceiling=ceiling).selected_array["frequency"]
-    if not (voiced := pitch[pitch > 0]).size:
-        return np.nan
-    # A few octave jumps, or a fricative taken for a high voice, would pull the mean far off.
-    typical = np.quantile(voiced, 0.5, method="lower")
-    return float(voiced[np.abs(np.log2(voiced / typical)) < _PITCH_SPREAD_OCTAVES].mean())
+    return np.asarray(pitch[pitch > 0])
+
+
+def _mean_f0(tracks: list[Floats]) -> list[float]:
+    """The mean of each of a talker's tracks; NaN where none of it is voiced.
+
+    Frames far from the talker's median are left out: they are octave jumps, or fricatives.
+    """
+    frames = np.concatenate(tracks)
+    typical = np.median(frames) if len(frames) else np.nan
+    kept = (track[np.abs(np.log2(track / typical)) < _PITCH_SPREAD_OCTAVES] for track in tracks)
+    return [float(track.mean()) if len(track) else np.nan for track in kept]
 
 
 def _talker_formants(
@@ -172,8 +186,10 @@ def _talker_formants(
     if ceiling is None:
         ceiling = min(_FIRST_CEILING_HZ, rate / 2)
         for _ in range(_CEILING_ROUNDS):
-            centre = np.exp(np.nanmean(np.log(medians(ceiling))))
-            ceiling = float(np.fmin(np.round(_CEILING_RATIO * centre), rate / 2))
+            if np.isnan(found := medians(ceiling)).all():
+                break
+            centre = np.exp(np.nanmean(np.log(found)))
+            ceiling = min(round(_CEILING_RATIO * centre), rate / 2)
     return medians(ceiling), ceiling
 
 
@@ -185,6 +201,7 @@ def _median_formants(excerpts: list[Waveform], rate: int, ceiling: float) -> Flo
     # Praat centres its frames in a sound, so with this step each lies on one excerpt's middle.
     sound = parselmouth.Sound(np.concatenate(excerpts, dtype=np.float64), rate)
     track = sound.to_formant_burg(len(excerpts[0]) / rate, 5, ceiling)
-    return np.array(
-        [parselmouth.praat.call(track, "Get quantile", n, 0, 0, "hertz", 0.5) for n in (1, 2, 3)]
-    )
+    found = np.array([[track.get_value_at_time(n, time) for n in (1, 2, 3)] for time in track.xs()])
+    low, high = np.multiply(_FIRST_FORMANT_SHARES, ceiling)
+    plausible = found[(found[:, 0] > low) & (found[:, 0] < high) & ~np.isnan(found).any(1)]
+    return np.asarray(np.median(plausible, axis=0)) if len(plausible) else np.full(3, np.nan)

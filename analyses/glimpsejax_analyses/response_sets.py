@@ -31,13 +31,15 @@ def response_set_probability(
         raise InputError(f"floor must lie between 0 and 1, not {floor}")
     least = options.whole(min_listeners, "min_listeners", 2)
     trials = responses(data, slot)
+    # A study that followed a table labels the model's trials with listeners too.
+    is_listener = trials["source"].values == LISTENERS
+    trials["listener"] = trials["listener"].where(is_listener, "")
     named = (trials["file"] != "") & (trials["listener"] != "")
     where(trials, named, "listeners' trials with listener, file and response columns")
     table = pd.DataFrame(
         {name: trials[name].values for name in ("masker", "snr", "file", "listener")}
     )
     table["token"] = table.groupby(["masker", "snr", "file"], sort=False).ngroup()
-    is_listener = trials["source"].values == LISTENERS
     judges = table[named.values].groupby("token")["listener"].nunique()
     kept = judges.index[judges >= least]
     left_out = f"{len(judges) - len(kept):,} of {len(judges):,} tokens"

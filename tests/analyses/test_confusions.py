@@ -84,5 +84,8 @@ def test_response_set_probability_of_a_worked_example(simulation):
     np.testing.assert_allclose(found["listener_log_probability"], [usual] * 4 + [odd])
     assert found["model_log_probability"] == pytest.approx(log(0.1 / 1.1) + unanimous)
     assert found["listener_sd"] == pytest.approx(np.std([usual] * 4 + [odd], ddof=1) / 2)
+    # A study that followed the table has the listeners' names on the model's trials too.
+    followed = ga.as_trials(results).assign_coords(listener=("trial", list("EEE")))
+    assert ga.response_set_probability(ga.answers(followed, table)).squeeze().equals(found)
     with pytest.raises(gj.InputError, match="3 of 3 tokens had fewer"):
         ga.response_set_probability(ga.answers(results, table), min_listeners=6)

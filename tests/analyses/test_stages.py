@@ -35,11 +35,10 @@ def test_evidence_adds_up_to_the_decoders_margin(sentence_study, variant):
     assert (masked == 0).all() == (variant == "only")
 
 
-def test_the_inspect_command(cli, vcv_study, vcv_results, tmp_path):
-    study = shutil.copytree(vcv_study, tmp_path / "study")
-    stored = ga.select_setting(vcv_results).sel(masker="ssn", snr=-12, repeat=1)
-    stored = stored.isel(speaker=1, token=3)
-    done = cli("inspect", study, stored["file"].item(), "--masker=ssn", "--snr=-12", "--repeat=1")
+def test_the_inspect_command(cli, sentence_study, tmp_path):
+    study = shutil.copytree(sentence_study, tmp_path / "study", ignore=lambda *_: ["steps"])
+    stored = ga.select_setting(gj.load_results(study)).sel(snr=0).isel(token=7).squeeze()
+    done = cli("inspect", study, stored["file"].item(), "--masker=ssn", "--snr=0", "--slot=digit")
     assert done.exit_code == 0
     (path,) = (study / "inspections").glob("*.nc")
     trial = gj.load(path, "inspection")
@@ -62,9 +61,12 @@ def test_resampled_grid_sentences_give_back_their_warps(data, tmp_path):
             waveform, rate = soundfile.read(path)
             faster = soxr.resample(waveform / 2, rate * factor, rate)
             soundfile.write(tmp_path / "corpus" / name / f"{path.stem}.wav", faster, rate)
+    shutil.copytree(data / "grid-originals" / "s11", tmp_path / "corpus" / "s11")
     options = {"snr": "clean", "split": "none", "components": 1, "keep": "none", "pooled": True}
-    gj.run(tmp_path / "corpus", tmp_path / "study", channels=24, **options)
+    gj.run(tmp_path / "corpus", tmp_path / "study", channels=24, iterations=1, **options)
     talkers = ga.talker_acoustics(acoustics(tmp_path / "study"), reference="x100")
+    assert 1.03 < talkers["warp"].sel(speaker="s11") < 1.3  # a woman, beside a man
+    talkers = talkers.sel(speaker=list(factors))
     expected, original = list(factors.values()), talkers.sel(speaker="x100")
     np.testing.assert_allclose(talkers["warp"], expected, rtol=0.03)
     np.testing.assert_allclose(talkers["f0"] / original["f0"], expected, rtol=0.03)

@@ -44,11 +44,13 @@ def plot_word_curves(scores: xr.Dataset, ax: Axes | None = None) -> Axes:
     columns = min(len(words), 5)
     rows = math.ceil(len(words) / columns)
     title = heading(scores, scores["slot"].item())
-    grid = panels(ax, (rows, columns), (10, 1.6 + 1.5 * rows), title, sharex=True, sharey=True)
+    grid = panels(ax, (rows, columns), (10, 1.6 + 1.5 * rows), title)
     for number, (panel, word) in enumerate(zip(grid.flat, words, strict=False)):
         draw_conditions(panel, scores.sel(word=word), "score", None, room=0.24)
         lowest = number + columns >= len(words)
-        panel.tick_params(labelbottom=lowest)
+        # All have the same limits; sharing axes among so many would be slow.
+        panel.tick_params(labelbottom=lowest, labelleft=number % columns == 0)
+        panel.set_yticks([0, 50, 100])
         panel.set(title=plain(word), ylim=(-4, 104), xlabel=panel.get_xlabel() * lowest)
     for spare in grid.flat[len(words) :]:
         spare.set_visible(False)

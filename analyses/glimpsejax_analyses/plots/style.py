@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import matplotlib
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
@@ -172,6 +171,7 @@ def draw_conditions(
 ) -> None:
     """Draw a variable's `lines` over a `condition_axis`, with error bars."""
     data, along, places = condition_axis(ax, data, room)
+    ax.update_datalim([(places[0], 0), (places[-1], 0)], updatey=False)
     for line, style in lines(data, name, [along]):
         known = line[name].notnull().values
         bars = line[error].values[known] if error else None
@@ -188,11 +188,7 @@ def save_figure(ax: Axes, *paths: PathName, dpi: int = 150) -> None:
     figure.set_layout_engine(None)
     try:
         for path in paths:
-            # Journals refuse the Type 3 fonts that matplotlib embeds by default.
-            with (
-                replacing(path, durable=False) as partial,
-                matplotlib.rc_context({"pdf.fonttype": 42}),
-            ):
+            with replacing(path, durable=False) as partial:
                 figure.savefig(partial, format=Path(path).suffix[1:].lower() or "png", dpi=dpi)
     finally:
         figure.set_layout_engine(engine)

@@ -1,5 +1,7 @@
 """The glimpses that maskers leave, and those that decided a trial."""
 
+from pathlib import PurePosixPath
+
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
@@ -121,7 +123,7 @@ def plot_inspection(
     if slot is not None and slot not in slots:
         raise InputError(f"there is no slot '{slot}': choose from {', '.join(slots)}")
     trial = inspection.assign_coords(time=inspection["time"] + inspection["cut_start"])
-    title = heading(trial, trial["file"].item())
+    title = heading(trial, f"{trial['speaker'].item()}, {PurePosixPath(trial['file'].item()).name}")
     grid = panels(ax, (5, 1), (8.5, 10.0), title, sharex=True, sharey=True)[:, 0]
     top = float(trial["speech_step"].max())
     subjects = {

@@ -13,7 +13,6 @@ from glimpsejax.acoustics import ACOUSTICS_FILE
 from glimpsejax.audio import PathName
 from glimpsejax.errors import notify
 from glimpsejax.inspection import INSPECTIONS_FOLDER
-from glimpsejax.study.folder import STUDY_FILE
 from glimpsejax_analyses.answering import answers
 from glimpsejax_analyses.comparison import Listeners
 from glimpsejax_analyses.confusion import Features, read_features
@@ -79,17 +78,17 @@ def gather(
         model if listeners is None else answers(results, listeners, snr_bin=snr_bin, **setting),
         listeners,
         read_features(features) if isinstance(features, str | Path) else features,  # type: ignore[arg-type]
-        _acoustics(folder),
+        _acoustics(folder, results),
         [x for x in inspections if x.attrs["fingerprint"] == results.attrs.get("fingerprint")],
     )
 
 
-def _acoustics(folder: Path) -> xr.Dataset | None:
+def _acoustics(folder: Path, results: xr.Dataset) -> xr.Dataset | None:
     if not (folder / ACOUSTICS_FILE).exists():
         return None
     measures = load(folder / ACOUSTICS_FILE, "acoustics")
-    identity = json.loads(load(folder / STUDY_FILE, "study").attrs["identity"])
-    if measures.attrs["recordings"] != identity["fixed"]["recordings"]:
+    ours, theirs = (json.loads(x.attrs["identity"])["fixed"] for x in (results, measures))
+    if ours["recordings"] != theirs["recordings"]:
         notify(f"{folder / ACOUSTICS_FILE}: is of other recordings, so it is left out")
         return None
     return measures

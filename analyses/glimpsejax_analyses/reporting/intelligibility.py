@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import cache, partial
+from pathlib import PurePosixPath
 
 import numpy as np
 import xarray as xr
@@ -203,8 +204,9 @@ def glimpses(inputs: Inputs) -> Iterator[Entry]:
 
     def token() -> Exhibit:
         found = ga.token_glimpses(inputs.folder, results=inputs.results)
+        name = PurePosixPath(found["file"].item()).name
         caption = (
-            f"The excitation pattern of {found['file'].item()} (top), its mixtures (middle), and"
+            f"The excitation pattern of {name} (top), its mixtures (middle), and"
             f" the glimpses in colour over the speech in grey (bottom). After {COOKE}, Fig. 1."
         )
         return Exhibit(caption, plots.plot_token(found))

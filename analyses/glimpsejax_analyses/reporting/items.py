@@ -241,8 +241,9 @@ def talkers(inputs: Inputs) -> Iterator[Entry]:
         table = pd.concat(tables)
         caption = (
             "Multivariate repeated-measures ANOVAs of tercile × noise level, with η² = 1 − Wilks's"
-            " Λ. Subjects are listeners, or talkers for the model. No p is corrected for the"
-            f" number of tests. After {BARKER}, sections 3.2 and 4.2."
+            " Λ. Subjects are listeners, or talkers for the model. Thirds of warp or F0 hold"
+            " different talkers, so any difference between them shows as an effect. No p is"
+            f" corrected for the number of tests. After {BARKER}, sections 3.2 and 4.2."
         )
         return Exhibit(caption, None, table[["measure", *table.columns[:-1]]], True)
 
