@@ -31,7 +31,10 @@ class Reader(NamedTuple):
     stereo: str | None
 
     def __call__(self, recording: Recording) -> Waveform:
-        waveform, rate = audio.read_audio(recording.path, self.stereo)
+        return self.at_corpus_rate(*audio.read_audio(recording.path, self.stereo))
+
+    def at_corpus_rate(self, waveform: Waveform, rate: int) -> Waveform:
+        """Resample, to the band that all of the corpus has."""
         if self.mixed_rates:
             # Just below Nyquist each file has its own roll-off, so none may keep that part.
             narrower = round(_COMMON_BAND * self.sample_rate)

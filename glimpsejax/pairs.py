@@ -63,6 +63,7 @@ def matching_noise(
     One noise serves every token; otherwise there must be one each.
     """
     noises = noise_by_token(speech, noise, noise_rate, stereo)
+    note_narrow_noise(noise, noise_rate, speech.sample_rate)
     segments: list[Waveform] = []
     for token, token_name, waveform, name in zip(
         speech.waveforms, speech.names, noises.waveforms, noises.names, strict=True
@@ -117,11 +118,15 @@ def load_pairs(
     # Other measures take the mixture. Short unrelated signals can correlate by chance.
     if any(x.correlation > _MIXTURE_CORRELATION and len(x.speech) > rate / 2 for x in pairs):
         notify("the noise seems to hold the speech; give the noise alone, not the mixture")
+    return Pairs(pairs, rate, signals.batched)
+
+
+def note_narrow_noise(noise: Any, noise_rate: float | None, rate: int) -> None:
+    """Say if a noise, from files or at `noise_rate`, leaves the top of the speech unmasked."""
     files = [x for x in (noise if isinstance(noise, list | tuple) else [noise]) if _is_file(x)]
     rates = [file_header(x).sample_rate for x in files] or [audio.checked_rate(noise_rate or rate)]
     if min(rates) < min(rate, 2 * DEFAULT_HIGH_HZ):
         notify(f"a noise sampled at {min(rates)} Hz masks nothing above {min(rates) / 2:g} Hz")
-    return Pairs(pairs, rate, signals.batched)
 
 
 def _is_file(source: Any) -> bool:

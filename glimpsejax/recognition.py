@@ -15,7 +15,7 @@ from glimpsejax.errors import InputError
 from glimpsejax.glimpses import as_given
 from glimpsejax.hearing import Hearing
 from glimpsejax.listening import ANSWERS, DIMS, KEPT, Listener, Presentation, Sweep, padding_value
-from glimpsejax.material import require_sentence_length
+from glimpsejax.material import Reader, require_sentence_length
 from glimpsejax.models import Recogniser, load_recogniser, slot_coords, state_coords
 from glimpsejax.pairs import load_speech, matching_noise
 from glimpsejax.settings import PRESETS, kept_kinds
@@ -31,7 +31,8 @@ def speech_for(
             f"{signals.names[0]}: at {signals.sample_rate} Hz it lacks the model's band, which "
             f"reaches {model.front_end.high_hz:g} Hz; train a model with a lower --high-hz"
         )
-    waveforms = [audio.resample(x, signals.sample_rate, rate) for x in signals.waveforms]
+    reader = Reader(rate, model.settings["mixed_rates"], stereo)
+    waveforms = [reader.at_corpus_rate(x, signals.sample_rate) for x in signals.waveforms]
     for waveform, name in zip(waveforms, signals.names, strict=True):
         require_sentence_length(len(waveform), rate, name)
     spans = [

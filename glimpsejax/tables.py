@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 import unicodedata
 import zipfile
@@ -52,9 +53,9 @@ class Table:
 
     def path(self, text: str) -> Path:
         """The file that a cell names. Windows separators work everywhere."""
-        path = self.folder / Path(text.replace("\\", "/")).expanduser()
+        named = os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111 (it lets `~a.wav` be)
         # macOS writes accents as separate marks, and tables hold them composed.
-        decomposed = Path(unicodedata.normalize("NFD", str(path)))
+        path, decomposed = self.folder / named, self.folder / unicodedata.normalize("NFD", named)
         return decomposed if not path.exists() and decomposed.exists() else path
 
 
@@ -133,6 +134,11 @@ def _readings(path: Path) -> list[Rows]:
         raise InputError(f"{path}: cannot be read as a table: {error}") from None
 
 
+def _holds_a_row(cell: str, columns: int) -> bool:
+    lines = cell.splitlines()[1:]
+    return any(line.count(mark) >= max(columns - 1, 1) for line in lines for mark in _DELIMITERS)
+
+
 def _cells(rows: Rows, start: int, header: list[str], name: str) -> pd.DataFrame:
     named = {place: column for place, column in enumerate(header) if column}
     refuse(
@@ -147,6 +153,11 @@ def _cells(rows: Rows, start: int, header: list[str], name: str) -> pd.DataFrame
         f"{name}, row {number}: has more cells than the header; quote any that hold the delimiter"
         for number, row in body.items()
         if any(row[len(header) :])
+    )
+    refuse(
+        f'{name}, row {number}: a " opens a cell that runs on over later rows; close or remove it'
+        for number, row in body.items()
+        if any(_holds_a_row(cell, len(header)) for cell in row)
     )
     if not body:
         raise InputError(f"{name}: has no rows below its header")

@@ -24,7 +24,7 @@ from glimpsejax.batching import (
     stack_padded,
 )
 from glimpsejax.corpora import Recording, read_corpus
-from glimpsejax.errors import InputError, notify, refuse
+from glimpsejax.errors import InputError, Report, notify, refuse
 from glimpsejax.first_guess import first_guess
 from glimpsejax.grammar import Grammar, build_grammar
 from glimpsejax.kernels import Gaussians, Network, Transitions
@@ -64,6 +64,7 @@ def capacity(
     grammar: Grammar,
     training_sets: Sequence[tuple[str, Sequence[Recording]]],
     settings: ModelSettings,
+    report: Report = refuse,
 ) -> Capacity:
     """Size the models by the rarest word in any of the named training sets, or refuse them."""
     problems, fewest = [], []
@@ -76,10 +77,10 @@ def capacity(
             for word in grammar.words
             if tokens[word] < _LEAST_TOKENS
         ]
-    refuse(dict.fromkeys(problems))
-    count, word = min(fewest)
+    report(dict.fromkeys(problems))
+    count, word = max(min(fewest), (_LEAST_TOKENS, ""))
     components = min(settings.components, max(1, count // _TOKENS_A_COMPONENT))
-    if components < settings.components:
+    if components < settings.components and not problems:
         notify(
             f"'{word}' has only {count} training tokens, so states get {components} Gaussian "
             f"component{'s' * (components > 1)}, not {settings.components}"
@@ -135,7 +136,7 @@ def train_model(
         )
         advance(1 / len(schedule))
 
-    used = asdict(settings) | size._asdict()
+    used = asdict(settings) | size._asdict() | {"mixed_rates": material.reader.mixed_rates}
     model = Recogniser(material.front_end, grammar, gaussians, transitions, used).to_dataset()
     model["em_log_likelihood"] = "iteration", history
     model["em_components"] = "iteration", schedule

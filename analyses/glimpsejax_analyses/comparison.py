@@ -57,6 +57,15 @@ def compare(results: xr.Dataset, listeners: Listeners) -> xr.Dataset:
     example = np.unique(groups, return_index=True)[1][found]  # a model trial that each row matches
     knows_target = "file" in rows or "target" in rows
     target = np.where(knows_target, targets[example], "")
+    if "file" in rows and "target" in rows:
+        stated = [set(text.casefold().split()) for text in rows["target"].values.tolist()]
+        differs = [
+            not words <= set(map(str.casefold, own))
+            for words, own in zip(stated, target.tolist(), strict=True)
+        ]
+        reasons = np.where(
+            (reasons == "") & differs, "its target is not what its file holds", reasons
+        )
     scored = scored_slots(rows, model)
     heard = score_responses(rows, model, target, scored, reasons == "")
     reasons = np.where(reasons == "", heard.reasons, reasons)

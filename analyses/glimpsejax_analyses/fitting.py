@@ -160,6 +160,7 @@ def _points(
     size = comparison.sizes["trial"]
     names = [*by, *({"listener"} & set(comparison.coords))]
     rows = pd.DataFrame({name: np.broadcast_to(comparison[name].values, size) for name in names})
+    rows["trial"] = range(size)
 
     def flat(values: xr.DataArray) -> Floats:
         return np.array(100.0 * values.transpose("trial", *dims), float).reshape(size, -1)

@@ -45,7 +45,7 @@ def resampling_units(
     if "listener" in points and points["listener"].nunique() >= _LEAST_LISTENERS:
         return pd.factorize(points["listener"], sort=True)[0], "listeners"
     if np.median(np.bincount(conditions)) >= 10:
-        return random.permutation(len(points)) % _BLOCKS, "trials"
+        return random.permutation(points["trial"].max() + 1)[points["trial"]] % _BLOCKS, "trials"
     return conditions, "conditions"
 
 

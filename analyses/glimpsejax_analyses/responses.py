@@ -13,6 +13,7 @@ from glimpsejax.listeners.labels import match_labels
 # Values of `scored_slots` that are not the place of a slot.
 UNKNOWN, OVERALL = -1, -2
 NOT_GIVEN = "?"
+_MISSING = "NA"  # as R writes it
 
 
 class Heard(NamedTuple):
@@ -75,25 +76,32 @@ def score_responses(
 
 def _placed(response: list[str], slots: list[int], choices: list[list[str]]) -> list[str] | None:
     """A response's word for each slot, or None where that is ambiguous."""
+    matches = [[_spelled(word, own) for own in choices] for word in response]
+    homes = [[slot for slot, known in enumerate(row) if known] for row in matches]
     placed = [""] * len(choices)
-    if not response:
+    if not response or (response == [_MISSING] and not homes[0]):
         return placed
-    if len(response) == len(choices):
-        slots = list(range(len(choices)))
-    elif len(response) != len(slots):
-        # In free recall words are left out. The rest can be placed if no two slots share a word.
-        homes = [
-            [n for n, own in enumerate(choices) if match_labels([w], own)[0] >= 0] for w in response
-        ]
-        found = [home[0] for home in homes if len(home) == 1]
-        if len(set(found)) < len(response) and response != [NOT_GIVEN]:
-            return None
-        placed, slots = [NOT_GIVEN] * len(choices), found
-    for slot, word in zip(slots, response, strict=False):
-        known = word if word in choices[slot] else None
-        place = -1 if known else match_labels([word], choices[slot])[0]
-        placed[slot] = choices[slot][place] if place >= 0 else word
+    slots = list(range(len(choices))) if len(response) == len(choices) else slots
+    is_in_order = len(response) == len(slots)
+    is_in_place = is_in_order and all(
+        slot in home or not home for slot, home in zip(slots, homes, strict=True)
+    )
+    found = [slot for home in homes for slot in home]
+    # In free recall words are left out. The rest can be placed if each has a slot of its own.
+    is_recall = len(choices) > 1 and (bool(found) or response == [NOT_GIVEN]) and not is_in_place
+    if is_recall and max(map(len, homes)) < 2 and len(set(found)) == len(found):
+        return [next(filter(None, column), NOT_GIVEN) for column in zip(*matches, strict=True)]
+    if not is_in_order:
+        return None
+    for slot, word, row in zip(slots, response, matches, strict=True):
+        placed[slot] = row[slot] or word
     return placed
+
+
+def _spelled(word: str, choices: list[str]) -> str:
+    """The word as the corpus spells it; empty if it is not among the choices."""
+    alike = [word] if word in choices else [x for x in choices if x.casefold() == word.casefold()]
+    return alike[0] if len(alike) == 1 else ""
 
 
 def _check_vocabulary(

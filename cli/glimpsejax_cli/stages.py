@@ -52,7 +52,11 @@ def train(
     )
 
 
-@opt.with_options(opt.SWEEP | opt.STEREO | {"keep": opt.STUDY["keep"]})
+@opt.with_options(
+    opt.SWEEP
+    | opt.STEREO
+    | {"keep": opt.value("LIST", "What --out also holds: steps, masks, paths, likelihoods or all.")}
+)
 def recognise(
     model: opt.Model,
     speech: opt.Speech,

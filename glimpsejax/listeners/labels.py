@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -9,6 +10,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from glimpsejax.audio import AUDIO_SUFFIXES
+from glimpsejax.corpora.grid import TALKERS
 from glimpsejax.errors import InputError
 from glimpsejax.maskers.names import parse_masker
 
@@ -41,9 +43,11 @@ def match_files(trials: xr.Dataset, files: Sequence[str], speakers: Sequence[str
     A path matches the recording that shares the most of its end, so folders above the corpus and
     the file's format may differ. Where the table has a speaker, the recording must be theirs.
     """
-    by_stem = defaultdict(list)
-    for index, file in enumerate(files):
-        by_stem[_path_parts(file)[-1].casefold()].append((index, _path_parts(file)))
+    paths, by_stem = [_path_parts(file) for file in files], defaultdict(list)
+    for index, own in enumerate(paths):
+        by_stem[own[-1].casefold()].append((index, own))
+    levels = zip(*(own[:-1] for own in paths), strict=False)
+    root = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     talkers = list(dict.fromkeys(speakers))
 
     def shared(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[int, int]:
@@ -62,10 +66,12 @@ def match_files(trials: xr.Dataset, files: Sequence[str], speakers: Sequence[str
         )
         if not ranked or (len(ranked) > 1 and ranked[-1][0] == ranked[-2][0]):
             return -1
-        # In `s2/bbaf2n.wav` the folder names a talker, so it is never s1's file of that name.
-        named = {part for part in parts[:-1] if part in talkers}
-        index = ranked[-1][1]
-        return -1 if named and ranked[-1][0][0] == 1 and speakers[index] not in named else index
+        (depth, _), index = ranked[-1]
+        # Folders inside the corpus must agree. So must a talker's, in a corpus of one talker.
+        is_other_folder = depth < min(len(parts), len(paths[index]) - root)
+        folder = parts[-2] if len(parts) > 1 and depth == 1 else None
+        is_other_talker = folder != speakers[index] and (folder in talkers or folder in TALKERS)
+        return -1 if is_other_folder or is_other_talker else index
 
     texts = trials["file"].values.tolist()
     given: Sequence[int | None] = [None] * len(texts)

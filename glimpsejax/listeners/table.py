@@ -9,20 +9,20 @@ import xarray as xr
 
 from glimpsejax import options, store
 from glimpsejax.audio import PathName
-from glimpsejax.errors import InputError, refuse
+from glimpsejax.errors import InputError, notify, refuse
 from glimpsejax.tables import Table, read_table, sex_label
 
 _SYNONYMS = {
     "talker": "speaker",
     "subject": "listener",
     "participant": "listener",
-    "gender": "sex",
+    "talker_sex": "speaker_sex",
     "snr_db": "snr",
     "transcript": "target",
     "correct": "score",
     "percent_correct": "percent",
 }
-_TEXT_COLUMNS = ("listener", "file", "speaker", "sex", "masker", "slot", "target", "response")
+_TEXT_COLUMNS = ("listener", "file", "speaker", "masker", "slot", "target", "response")
 # Whole scores up to this could be counts of words as well as percentages.
 _MOST_WORDS = 20
 
@@ -47,14 +47,32 @@ def read_listeners(table: PathName | pd.DataFrame, *, answers: bool = True) -> x
         name: cells[name].tolist() for name in _TEXT_COLUMNS if name in cells
     }
     columns |= {"row": cells.index.tolist(), "snr": read.parsed("snr", options.snr_value)}
-    if "sex" in columns:
-        columns["sex"] = list(map(sex_label, columns["sex"]))
+    if column := _talkers_sex(read):
+        columns["sex"] = list(map(sex_label, cells[column]))
     if "slot" in columns:
         columns["scored_slot"] = columns.pop("slot")
     if answers and ("score" in cells or "percent" in cells):
         columns["listener_score"] = _scores(read)
     dataset = xr.Dataset({name: ("trial", values) for name, values in columns.items()})
     return store.stamp(dataset, "listeners", {"table": read.name}, table=read.name)
+
+
+def _talkers_sex(table: Table) -> str | None:
+    """The column that gives the talkers' sex. One called `sex` may be the listeners' own."""
+    cells = table.cells
+    if "speaker_sex" in cells or "sex" not in cells:
+        return "speaker_sex" if "speaker_sex" in cells else None
+
+    def follows(column: str) -> bool:
+        return column in cells and bool((cells.groupby(column)["sex"].nunique() == 1).all())
+
+    if not follows("listener"):
+        return "sex"
+    if "speaker" in cells or "file" in cells:
+        return None
+    raise InputError(
+        f"{table.name}: whose sex is given? Name the column talker_sex or listener_sex"
+    )
 
 
 def _score(text: str, name: str) -> float:
@@ -69,6 +87,11 @@ def _scores(table: Table) -> Any:
     values = np.array(table.parsed(column, _score))
     given = values[~np.isnan(values)]
     signs = table.cells[column].str.endswith("%").to_numpy(bool)
+    if column == "percent" and not signs.any() and 0 < given.max(initial=0) <= 1:
+        # Excel stores a cell that shows 85% as 0.85.
+        raise InputError(
+            f"{table.name}: no percent is above 1, so they may be shares of 1; name them score"
+        )
     if column == "percent" or signs.any():
         refuse(
             f"{table.where(row)}: this score has no % sign where others do"
@@ -78,6 +101,10 @@ def _scores(table: Table) -> Any:
     elif "out_of" in table.cells:
         values = values / table.parsed("out_of", lambda text, name: options.whole(text, name, 1))
     elif given.max(initial=0) > _MOST_WORDS:
+        if (given % 1 == 0).all():
+            notify(
+                f"{table.name}: scores are read as percentages; for counts, add an out_of column"
+            )
         values = values / 100
     elif given.max(initial=0) > 1:
         raise InputError(

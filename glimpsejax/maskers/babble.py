@@ -24,6 +24,8 @@ def find_talkers(folder: Path) -> dict[str, list[Path]]:
     if not files:
         raise InputError(f"{folder}: holds no audio to make babble from")
     root = next(p for p in files[0].parents if all(file.is_relative_to(p) for file in files))
+    if root.is_relative_to(folder) and root != folder and any(x.parent == root for x in files):
+        root = root.parent  # a lone subfolder of audio is one talker
     talkers = defaultdict(list)
     for file in files:
         parts = file.relative_to(root).parts

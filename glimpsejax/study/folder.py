@@ -1,7 +1,8 @@
 """A study's folder: where its files lie, and the rules that keep them from being lost or mixed."""
 
 import json
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 import xarray as xr
 from filelock import FileLock, Timeout
+from rich.filesize import decimal
 
 from glimpsejax import store
 from glimpsejax.errors import InputError
@@ -50,8 +52,11 @@ class Folder:
         )
 
     @contextmanager
-    def claimed(self, overwrite: bool) -> Iterator[None]:
-        """Hold the folder for this plan alone. Other results go only with `overwrite`."""
+    def claimed(self, overwrite: bool, bytes_needed: Callable[[], int]) -> Iterator[None]:
+        """Hold the folder for this plan alone. Other results go only with `overwrite`.
+
+        Nothing is changed until it is known that there is room.
+        """
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path}: is a file; name a folder for the study")
         self.path.mkdir(parents=True, exist_ok=True)
@@ -61,12 +66,18 @@ class Folder:
         except Timeout:
             raise InputError(f"{self.path}: another run is writing to this folder") from None
         try:
-            if conflict := self._conflict():
-                if not overwrite:
-                    raise InputError(
-                        f"{self.path}: holds other results ({conflict}); choose another folder, "
-                        "or pass --overwrite to replace them"
-                    )
+            if (conflict := self._conflict()) and not overwrite:
+                raise InputError(
+                    f"{self.path}: holds other results ({conflict}); choose another folder, "
+                    "or pass --overwrite to replace them"
+                )
+            freed = sum(file.stat().st_size for file in self._study_files()) if conflict else 0
+            if (needed := bytes_needed()) > (free := shutil.disk_usage(self.path).free + freed):
+                raise InputError(
+                    f"{self.path}: needs about {decimal(needed)} and has {decimal(free)} free; "
+                    "store less with --keep"
+                )
+            if conflict:
                 self._clear()
             self._remove_leftovers()
             store.save(self._description(), self.path / STUDY_FILE, overwrite=True)
@@ -95,10 +106,13 @@ class Folder:
         if not (files := self._study_files()):
             return None
         try:
-            before = json.loads(store.load(self.path / STUDY_FILE, "study").attrs["identity"])
+            before = json.loads(stored_attributes(self.path)["identity"])
         except InputError as error:
             return str(error) if files[-1].name == STUDY_FILE else f"such as {files[0].name}"
-        return difference(before, self.plan)
+        work = [file for file in files if file.name not in (STUDY_FILE, SPECTRUM_FILE)]
+        if all(file.parent == self.path / "models" for file in work):
+            before["extendable"] = {}  # nothing has been tested yet
+        return difference(before, self.plan) if work else None
 
     def _clear(self) -> None:
         usable = {
@@ -122,9 +136,14 @@ class Folder:
             "cut_end": seconds[:, 1],
         }
         dataset = xr.Dataset({name: ("recording", values) for name, values in columns.items()})
-        return self.plan.stamp(dataset, "study").assign_attrs(
-            identity=json.dumps(self.plan.identity)
-        )
+        return self.plan.stamp(dataset, "study")
+
+
+def stored_attributes(folder: Path) -> dict[str, Any]:
+    """Those of a folder's finished results, or else of the run that was started there."""
+    names = (name for name in (RESULTS_FILE, TRIALS_FILE) if (folder / name).exists())
+    with store.open_stored(folder / next(names, STUDY_FILE)) as dataset:
+        return dict(dataset.attrs)
 
 
 def difference(before: dict[str, dict[str, Any]], plan: Plan) -> str | None:

@@ -18,6 +18,7 @@ from glimpsejax.maskers.names import Masker, parse_masker
 from glimpsejax.maskers.signals import SHAPED_KINDS, MaskerMaker, MaskerSignal
 from glimpsejax.maskers.spectrum import load_spectrum
 from glimpsejax.material import Material, digest
+from glimpsejax.pairs import note_narrow_noise
 from glimpsejax.settings import ModelSettings, StudySettings
 from glimpsejax.study.design import Design, Item
 
@@ -84,6 +85,7 @@ def prepare_noise(
                     f"({len(signal.waveform) / maker.sample_rate:.3f} s against "
                     f"{samples / maker.sample_rate:.3f} s)"
                 )
+            note_narrow_noise(masker.path, None, maker.sample_rate)
             sources.append(digest(signal.waveform))
         digests[masker.label] = store.fingerprint(sources)
     return StudyNoise(maker, maskers, spectrum, own_voices, study.repeats, digests)

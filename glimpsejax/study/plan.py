@@ -1,18 +1,20 @@
 """A study, checked and laid out as jobs, before any long work starts."""
 
+import json
 import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import xarray as xr
 
 from glimpsejax import limits, store
 from glimpsejax.audio import PathName
-from glimpsejax.corpora import read_corpus
+from glimpsejax.corpora import Corpus, read_corpus
 from glimpsejax.errors import InputError, Report, refuse
 from glimpsejax.grammar import Grammar, build_grammar
 from glimpsejax.hearing import Hearing
@@ -58,38 +60,13 @@ class Plan:
     split: Split
     noise: StudyNoise
     design: Design
-
-    @cached_property
-    def jobs(self) -> list[Job]:
-        """In an order that lets neighbours share their training speech and their noise."""
-        recordings, grouped = self.material.corpus.recordings, defaultdict(list)
-        for item in self.design.items:
-            grouped[
-                recordings[item.recording].speaker, int(self.split.fold[item.recording])
-            ].append(item)
-        speakers = {name: place for place, name in enumerate(self.material.corpus.speakers)}
-        order = sorted(
-            grouped, key=lambda key: (key[1] * self.study.pooled, speakers[key[0]], key[1])
-        )
-        return [Job(*key, grouped[key]) for key in order]
+    jobs: list[Job]
+    capacity: Capacity
 
     @cached_property
     def models(self) -> dict[str, Job]:
         """Each model's name, and a job that uses it."""
         return {self.model_name(job): job for job in self.jobs}
-
-    @cached_property
-    def capacity(self) -> Capacity:
-        """One size for all the models, so that talkers are compared fairly."""
-        corpus = self.material.corpus
-        sets = [
-            (
-                str(corpus.path) + ("" if self.study.pooled else f", talker {job.speaker}"),
-                [corpus.recordings[index] for index in self.training_set(job)],
-            )
-            for job in self.models.values()
-        ]
-        return capacity(self.grammar, sets, self.model)
 
     @property
     def sweep(self) -> Sweep:
@@ -135,7 +112,8 @@ class Plan:
     def stamp(self, dataset: xr.Dataset, kind: str) -> xr.Dataset:
         """Mark a Dataset as this study's."""
         front_end = asdict(self.material.front_end)
-        return store.stamp(dataset, kind, self.settings, fingerprint=self.fingerprint, **front_end)
+        origin = {"fingerprint": self.fingerprint, "identity": json.dumps(self.identity)}
+        return store.stamp(dataset, kind, self.settings, **origin, **front_end)
 
     def model_fingerprint(self, job: Job) -> str:
         """Changes with anything that would change the job's model."""
@@ -168,6 +146,7 @@ class Plan:
             name: settings[name]
             for name in ("pooled", "split", "folds", "seed", "audiogram", "level")
         }
+        fixed["tokens in each fold"] = store.fingerprint(self.split.fold.tolist())
         fixed |= {"trials": self.design.digest, "package version": store.PACKAGE_VERSION}
         lists = {
             name: settings[name] for name in ("snr", "threshold", "min_area", "variant", "keep")
@@ -196,13 +175,46 @@ def make_plan(
     material = survey(listing, model, report)
     listing = material.corpus
     grammar = build_grammar(listing, material.frames, model, report)
-    split = split_corpus(listing, grammar, study)
+    split = split_corpus(material, grammar, study)
     design = (trial_design if study.trials else crossed_design)(listing, split, study)
     _require_answers(answers * len(design.items) * len(listing.slots))
+    jobs = _jobs(listing, split, design, study.pooled)
+    size = _capacity(listing, grammar, split, jobs, model, study.pooled, report)
     noise = prepare_noise(material, design, model, study)
-    plan = Plan(model, study, material, grammar, split, noise, design)
-    _ = plan.capacity  # refuses a word with too few recordings
-    return plan
+    return Plan(model, study, material, grammar, split, noise, design, jobs, size)
+
+
+def _jobs(corpus: Corpus, split: Split, design: Design, pooled: bool) -> list[Job]:
+    """In an order that lets neighbours share their training speech or their model."""
+    grouped = defaultdict(list)
+    for item in design.items:
+        grouped[corpus.recordings[item.recording].speaker, int(split.fold[item.recording])].append(
+            item
+        )
+    speakers = {name: place for place, name in enumerate(corpus.speakers)}
+    order = sorted(grouped, key=lambda key: (key[1] * pooled, speakers[key[0]], key[1]))
+    return [Job(*key, grouped[key]) for key in order]
+
+
+def _capacity(
+    corpus: Corpus,
+    grammar: Grammar,
+    split: Split,
+    jobs: list[Job],
+    model: ModelSettings,
+    pooled: bool,
+    report: Report,
+) -> Capacity:
+    """One size for all the models, so that talkers are compared fairly."""
+    sets = []
+    for speaker, fold in dict.fromkeys((None if pooled else job.speaker, job.fold) for job in jobs):
+        allowed = compress(corpus.recordings, split.trains(fold))
+        recordings = [one for one in allowed if speaker in (None, one.speaker)]
+        name = str(corpus.path) + ("" if pooled else f", talker {speaker}")
+        if not recordings and not pooled:
+            raise InputError(f"{name}: has nothing to train on; --pooled trains on the others")
+        sets.append((name, recordings))
+    return capacity(grammar, sets, model, report)
 
 
 def _require_answers(answers: int) -> None:

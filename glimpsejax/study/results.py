@@ -95,7 +95,7 @@ def _labels(recordings: Sequence[Recording], everything: Sequence[Recording]) ->
     for name in dict.fromkeys(name for one in everything for name in one.labels):
         texts = [one.labels.get(name, "") for one in recordings]
         values = {one.labels.get(name, "") for one in everything} - _MISSING
-        is_numeric = values and all(map(_NUMBER.fullmatch, values))
+        is_numeric = name != "sex" and values and all(map(_NUMBER.fullmatch, values))
         taken = name != "sex" and (name in schema.VARIABLES or name == "target_index")
         columns[f"corpus_{name}" if taken else name] = (
             [np.nan if text in _MISSING else float(text.replace(",", ".")) for text in texts]

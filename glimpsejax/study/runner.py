@@ -1,11 +1,10 @@
 """Running a study from start to finish, or from where it stopped."""
 
 import math
-import shutil
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,6 @@ from rich.filesize import decimal
 
 from glimpsejax import store
 from glimpsejax.audio import PathName
-from glimpsejax.errors import InputError
 from glimpsejax.progress import Progress
 from glimpsejax.settings import resolve
 from glimpsejax.study import cluster
@@ -61,8 +59,16 @@ def run(
     """
     plan = make_plan(corpus, *resolve(preset, options))
     folder = Folder(Path(out).absolute(), plan)
-    with cluster.connected(workers, scheduler) as client, folder.claimed(overwrite):
-        jobs = [job for job in plan.jobs if not folder.has_finished(job)]
+
+    @cache
+    def unfinished() -> list[Job]:
+        return [job for job in plan.jobs if not folder.has_finished(job)]
+
+    with (
+        cluster.connected(workers, scheduler) as client,
+        folder.claimed(overwrite, lambda: disk_needed(plan, unfinished())),
+    ):
+        jobs = unfinished()
         untrained = {name: job for name, job in plan.models.items() if not folder.has_model(job)}
 
         def work(activity: str, job: Job) -> float:
@@ -152,12 +158,6 @@ def disk_needed(plan: Plan, jobs: Sequence[Job]) -> int:
 
 def _announcement(folder: Folder, jobs: Sequence[Job], client: Any) -> str:
     plan = folder.plan
-    needed, free = disk_needed(plan, jobs), shutil.disk_usage(folder.path).free
-    if needed > free:
-        raise InputError(
-            f"{folder.path}: needs about {decimal(needed)} and has {decimal(free)} free; "
-            "store less with --keep"
-        )
     device = jax.local_devices()[0].device_kind if client is None else "a Dask cluster"
     talkers, done = len({job.speaker for job in plan.jobs}), len(plan.jobs) - len(jobs)
     return (
@@ -165,5 +165,5 @@ def _announcement(folder: Folder, jobs: Sequence[Job], client: Any) -> str:
         f"{_mixtures(plan, plan.jobs[0])} mixtures × {math.prod(map(len, plan.sweep))} settings, "
         f"on {device}. "
         + (f"{done} of {len(plan.jobs)} jobs are already done. " if done else "")
-        + f"This will use about {decimal(needed)} of disk in {folder.path}."
+        + f"This will use about {decimal(disk_needed(plan, jobs))} of disk in {folder.path}."
     )

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from glimpsejax.corpora import Corpus
-from glimpsejax.errors import InputError
+from glimpsejax.draws import generator
+from glimpsejax.errors import InputError, notify
 from glimpsejax.grammar import Grammar
+from glimpsejax.material import Material
 from glimpsejax.settings import StudySettings
 from glimpsejax.store import fingerprint
 
@@ -27,9 +28,9 @@ class Split(NamedTuple):
         return np.asarray((self.fold != fold) | self.always_trains)
 
 
-def split_corpus(corpus: Corpus, grammar: Grammar, settings: StudySettings) -> Split:
+def split_corpus(material: Material, grammar: Grammar, settings: StudySettings) -> Split:
     """Follow the corpus's `split` column, or deal each talker's recordings into folds."""
-    recordings = corpus.recordings
+    corpus, recordings = material.corpus, material.corpus.recordings
     if recordings[0].split or settings.split == "none":
         roles = np.array([recording.split or "both" for recording in recordings])
         if (roles == "train").all():
@@ -39,31 +40,47 @@ def split_corpus(corpus: Corpus, grammar: Grammar, settings: StudySettings) -> S
     # Dealing word by word spreads the rarest words, those of the widest slot, evenly.
     widest = int(np.argmax([len(words) for words in grammar.choices]))
 
-    def place(index: int) -> tuple[str, str]:
+    def place(index: int) -> list[str]:
         one = recordings[index]
-        return one.words[widest], fingerprint(settings.seed, "fold", one.speaker, one.name)
+        return [fingerprint(settings.seed, one.speaker, x) for x in (one.words[widest], one.name)]
 
     folds = np.empty(len(recordings), np.int64)
-    for _, own in groupby(range(len(recordings)), lambda index: recordings[index].speaker):
-        order = sorted(own, key=place)
-        folds[order] = _deal([recordings[index].words for index in order], settings.folds)
+    held: list[Counter[str]] = [Counter() for _ in range(settings.folds)]
+    for speaker, own in groupby(range(len(recordings)), lambda index: recordings[index].speaker):
+        order, random = sorted(own, key=place), generator(settings.seed, "folds", speaker)
+        # Talkers who share a model also share out their words, so that few tokens each will do.
+        held = held if settings.pooled else [Counter() for _ in held]
+        folds[order] = _deal([recordings[index].words for index in order], held, random)
+    # A copy goes where its twin is, or it would train the model that tests the twin.
+    firsts: dict[tuple[str, str], int] = {}
+    keys = [
+        ("" if settings.pooled else x.speaker, digest)
+        for x, digest in zip(recordings, material.digests, strict=True)
+    ]
+    folds = folds[[firsts.setdefault(key, index) for index, key in enumerate(keys)]]
     if settings.split == "holdout" and not settings.trials:
         folds[folds > 0] = UNTESTED
+        tested = {word for index in np.flatnonzero(folds == 0) for word in recordings[index].words}
+        if untested := [word for word in grammar.words if word not in tested]:
+            notify(f"no token of {', '.join(untested)} is tested; --split folds tests them all")
     return Split(folds, np.zeros(len(recordings), bool))
 
 
-def _deal(sentences: list[tuple[str, ...]], folds: int) -> list[int]:
-    """One sentence to each fold a round, each to the fold that has had least of its words."""
+def _deal(
+    sentences: list[tuple[str, ...]], held: list[Counter[str]], random: np.random.Generator
+) -> list[int]:
+    """One sentence to each fold a round, so that each gets the words that it has `held` least."""
+    from scipy.optimize import linear_sum_assignment
+
     totals = Counter(word for words in sentences for word in words)
-    held: list[Counter[str]] = [Counter() for _ in range(folds)]
     dealt: list[int] = []
-    for words in sentences:
-        taken = dealt[len(dealt) - len(dealt) % folds :]
+    for start in range(0, len(sentences), len(held)):
+        hand = sentences[start : start + len(held)]
         shares = [
-            (sum(held[fold][word] / totals[word] for word in words), fold)
-            for fold in range(folds)
-            if fold not in taken
+            [sum(own[word] / totals[word] for word in words) for own in held] for words in hand
         ]
-        dealt.append(min(shares)[1])
-        held[dealt[-1]].update(words)
+        _, folds = linear_sum_assignment(shares + 1e-9 * random.random(np.shape(shares)))
+        for words, fold in zip(hand, folds.tolist(), strict=True):
+            held[fold].update(words)
+            dealt.append(fold)
     return dealt

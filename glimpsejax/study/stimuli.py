@@ -34,7 +34,7 @@ def stimuli(
         study: the folder that `run` wrote.
         out: a new or empty folder.
         corpus: where the corpus now lies, if it has moved.
-        overwrite: whether to write into a folder that already holds files.
+        overwrite: whether to write into a folder that holds files, replacing its numbered WAVs.
     """
     folder = Path(out)
     if folder.is_file() or (folder.exists() and any(folder.iterdir()) and not overwrite):
@@ -42,6 +42,9 @@ def stimuli(
     plan = reopen(study, corpus).plan
     peaks = [float(np.abs(mixture).max()) for _, mixture in _mixtures(plan)]
     gain_db = min(0.0, math.floor(200 * math.log10(_HIGHEST_PEAK / max(peaks))) / 10)
+    for old in folder.glob("*.wav"):
+        if old.stem.isdecimal():  # an earlier set's, which the new table would not describe
+            old.unlink()
     rows = []
     for number, (row, mixture) in enumerate(_mixtures(plan), 1):
         name = f"{number:0{len(str(len(peaks)))}}.wav"

@@ -11,7 +11,14 @@ from glimpsejax.audio import PathName
 from glimpsejax.errors import InputError, Notice
 from glimpsejax.options import choice
 from glimpsejax.settings import INTERMEDIATES, resolve
-from glimpsejax.study.folder import RESULTS_FILE, STUDY_FILE, TRIALS_FILE, Folder, difference
+from glimpsejax.study.folder import (
+    RESULTS_FILE,
+    STUDY_FILE,
+    TRIALS_FILE,
+    Folder,
+    difference,
+    stored_attributes,
+)
 from glimpsejax.study.plan import file_stem, make_plan
 
 
@@ -42,14 +49,14 @@ def open_intermediate(study: PathName, kind: str, speaker: str, fold: int = 0) -
 
 def reopen(study: PathName, corpus: PathName | None = None) -> Folder:
     """Rebuild a stored study's plan, to make its stimuli again. `corpus` is where it now lies."""
-    description = store.load(Path(study) / STUDY_FILE, "study")
-    settings = store.settings_of(description)
+    stored = stored_attributes(Path(study))
+    settings = json.loads(stored["settings"])
     stored_corpus, preset = settings.pop("corpus"), settings.pop("preset")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", Notice)  # they were given when the study ran
         model, options = resolve(preset, settings | {"noise_spectrum": study})
         plan = make_plan(corpus or stored_corpus, model, options)
-    before = json.loads(description.attrs["identity"])
+    before = json.loads(stored["identity"])
     before["fixed"]["package version"] = store.PACKAGE_VERSION
     if changed := difference(before, plan):
         raise InputError(f"{study}: was {changed}, so what the model heard cannot be made again")

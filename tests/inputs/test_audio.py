@@ -1,5 +1,7 @@
 """Audio as people save it."""
 
+from dataclasses import replace
+
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -118,7 +120,7 @@ def test_silence_gets_no_score_and_rates_past_the_limits_are_refused(speech):
         gj.step(speech, 16)
 
 
-def test_in_a_corpus_of_mixed_rates_bandwidth_gives_nothing_away(tmp_path):
+def test_in_a_corpus_of_mixed_rates_bandwidth_gives_nothing_away(sentence_study, tmp_path):
     hiss = np.random.default_rng(0).normal(0, 0.1, 96_000)
     # The lowest rate is made by an ideal filter, so it is full of energy right up to Nyquist.
     soundfile.write(tmp_path / "s1_bbaf1n.wav", np.fft.irfft(np.fft.rfft(hiss)[:8001]) / 6, RATE)
@@ -128,3 +130,7 @@ def test_in_a_corpus_of_mixed_rates_bandwidth_gives_nothing_away(tmp_path):
         material = survey(gj.read_corpus(tmp_path), ModelSettings())
     spectra = np.mean(material.patterns([0, 1, 2]), axis=1)
     assert np.ptp(spectra, axis=0).max() < 0.2
+    model = gj.load_recogniser(sentence_study / "models/john-fold0.nc")
+    model = replace(model, settings=model.settings | {"mixed_rates": True})
+    heard = gj.recognise(model, tmp_path / "s1_bbaf1n.wav", keep="steps")["speech_step"]
+    np.testing.assert_allclose(heard.mean("frame"), spectra[0], atol=0.01)

@@ -62,12 +62,20 @@ def test_too_few_sentences_are_refused_before_anything_is_written(cli, sentences
     for file in sentences[:10]:
         (tmp_path / f"s1_{file.name}").symlink_to(file)
     refused = cli("run", tmp_path, "--out", tmp_path / "out")
-    assert "1 of Grid's 34 talkers, so it is not the paper's" in refused.stderr
     assert (
         refused.exit_code == 1
         and "talker s1: too few recordings to train the word" in refused.stderr
     )
     assert not (tmp_path / "out").exists()
+
+
+def test_a_run_on_part_of_grid_says_that_its_noise_is_not_the_papers(sentences, tmp_path):
+    (tmp_path / "s1").symlink_to(sentences[0].parent)
+    with pytest.warns(gj.Notice) as notices:
+        assert gj.check(tmp_path) == []
+    assert any(
+        "1 of Grid's 34 talkers, so it is not the paper's" in str(x.message) for x in notices
+    )
 
 
 def test_names_and_sentences_correspond():

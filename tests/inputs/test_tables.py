@@ -69,6 +69,8 @@ def test_every_form_gives_the_clean_files_corpus(saved, folder):
         (text().replace("1.5", "1,5"), "row 2: has more cells than the header"),
         (text().replace("age", "split"), "row 2: split must be train, test or both"),
         (text().encode("utf-16"), "not UTF-8"),
+        (text().replace("1.5", '"1.5'), 'row 2: a " opens a cell that runs on'),
+        (text().replace("audio/b", "~b"), "row 3: no such file"),
         (text(rows=[]), "no rows"),
         ("", "is empty"),
     ],

@@ -6,6 +6,7 @@ import scipy.signal
 import soundfile
 
 import glimpsejax as gj
+from glimpsejax.maskers.babble import find_talkers
 from glimpsejax.maskers.signals import MaskerSignal
 
 RATE = 16_000
@@ -100,3 +101,8 @@ def test_a_segment_of_digital_silence_is_drawn_again():
     signal = MaskerSignal("gaps", waveform, float(np.sqrt(0.1)))
     starts = [signal.draw_start(100, np.random.default_rng(seed)) for seed in range(50)]
     assert all(6900 < start < 8000 for start in starts) and len(set(starts)) > 40
+
+
+def test_a_lone_subfolder_is_one_talker(tone_talkers, tmp_path):
+    (tmp_path / "ann").symlink_to(tone_talkers)
+    assert list(find_talkers(tmp_path)) == ["ann"] and len(find_talkers(tone_talkers)) == 4

@@ -10,6 +10,7 @@ import xarray as xr
 
 import glimpsejax as gj
 import glimpsejax_analyses as ga
+from glimpsejax.listeners.labels import match_files
 
 TRUTH = {"threshold": 3, "min_area": 25, "variant": "background"}
 
@@ -119,10 +120,13 @@ def test_sentences_are_scored_from_all_words_keywords_or_what_was_recalled(sente
     results = gj.load_results(sentence_study)
     _, colour, _, letter, digit, _ = words = results["target"].values[0, 0]
     responses = [" ".join(words).upper(), f"{colour} {letter} ?", f"{digit} {words[0]}", "?"]
+    responses += [f"{words[0]} {colour} {digit}", f"mumble {letter}", "NA"]
     table = pd.DataFrame(
         {"file": results["file"].values[0, 0], "snr": "clean", "response": responses}
     )
-    np.testing.assert_allclose(ga.compare(results, table)["listener_score"], [1, 2 / 3, 1 / 3, 0])
+    np.testing.assert_allclose(
+        ga.compare(results, table)["listener_score"], [1, 2 / 3, 1 / 3, 0, 2 / 3, 1 / 3]
+    )
     by_slot = pd.DataFrame({"snr": [0, 0], "slot": ["letter", "digit"], "percent": [60, 80]})
     expected = results["correct"].sel(snr=0, threshold=3, slot=["letter", "digit"]).mean("token")
     ours = ga.compare(results, by_slot)["model_score"].sel(threshold=3)
@@ -138,6 +142,8 @@ def test_sentences_are_scored_from_all_words_keywords_or_what_was_recalled(sente
         ({"score": [3, 0, 1], "out_of": 3}, [1, 0, 1 / 3]),
         ({"score": [95, 1, 40]}, [0.95, 0.01, 0.4]),
         ({"score": [3, 0, 1]}, "could count words or be a percentage"),
+        ({"percent": [0.85, 0.4, 1]}, "may be shares of 1"),
+        ({"score": 1, "listener": ["a", "b"], "sex": ["F", "M"]}, "talker_sex or listener_sex"),
         ({"percent": [30, 120, 1]}, "row 3: the percent 120"),
     ],
 )
@@ -180,3 +186,13 @@ def test_a_table_of_trials_can_be_the_design(vcv_table, vcv_options, tmp_path):
     )
     fitted = ga.fit(heard, tmp_path / "t.csv", snr_bin=20)
     assert fitted["trials"].sum() == 31 and (fitted["listener_percent"] == 100).all()
+
+
+def test_a_file_is_never_taken_for_its_namesake_in_another_folder(results, simulated):
+    played = ["ann/b/0.wav", "ann/d/0.wav", "C:\\lab\\ann\\d\\0.flac", "bob/d/0.wav", "0.wav"]
+    rows = xr.Dataset({"file": ("trial", played)})
+    found = match_files(rows, ["audio/ann/d/0.wav", "audio/bob/b/1.wav"], ["ann", "bob"])
+    assert found.tolist() == [-1, 0, 0, -1, 0]
+    assert match_files(xr.Dataset({"file": ("trial", ["s2/a.wav"])}), ["s1/a.wav"], ["s1"]) == -1
+    with pytest.raises(gj.InputError, match="its target is not what its file holds"):
+        ga.compare(results, simulated.assign(target="zzz"))

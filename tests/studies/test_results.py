@@ -1,6 +1,8 @@
 """What a finished study holds."""
 
 import json
+import shutil
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -145,3 +147,21 @@ def test_a_stored_spectrum_gives_a_subset_the_whole_studys_noise(vcv_study, vcv_
     for spectrum, is_same in ((vcv_study, True), (None, False)):
         plan = make_plan(vcv_table, *resolve(preset, given | {"noise_spectrum": spectrum}))
         assert np.array_equal(plan.noise.signals("john")["ssn"].waveform, whole) == is_same
+
+
+@pytest.mark.parametrize("takes", [1, 2, 4])
+def test_few_tokens_a_talker_still_train_and_test_every_word(takes, vcv_table, tmp_path):
+    table = pd.read_csv(vcv_table)
+    table["speaker"] += (table.groupby(["speaker", "transcript"]).cumcount() // takes).astype(str)
+    table.to_csv(tmp_path / "c.csv")
+    plan = make_plan(tmp_path / "c.csv", *resolve("cooke2006", {"masker": "ssn"}))
+    tested = Counter(plan.material.corpus.recordings[x.recording].words for x in plan.design.items)
+    assert len(tested) == 6 and 7 <= min(tested.values()) <= max(tested.values()) <= 11
+
+
+def test_a_copy_of_a_recording_never_trains_the_model_that_tests_it(sentences, tmp_path):
+    rows = [(file, "john", "word") for file in sentences[:10]]
+    rows += [(shutil.copy(file, tmp_path / f"copy{file.name}"), *rest) for file, *rest in rows]
+    pd.DataFrame(rows, columns=["file", "speaker", "transcript"]).to_csv(tmp_path / "c.csv")
+    folds = make_plan(tmp_path / "c.csv", *resolve("barker2007", {})).split.fold
+    assert folds[:10].tolist() == folds[10:].tolist()

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from types import SimpleNamespace
 
 import pandas as pd
 import psutil
@@ -18,6 +19,7 @@ from filelock import FileLock
 
 import glimpsejax as gj
 from glimpsejax.study import cluster
+from glimpsejax.study.stored import reopen
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
@@ -121,6 +123,16 @@ def test_a_results_file_from_elsewhere_is_left_alone(vcv_table, vcv_options, tmp
     assert (tmp_path / "results.nc").read_text() == "precious"
 
 
+@pytest.mark.parametrize("change", [{"seed": 1, "overwrite": True}, {"snr": [0, -6, -12, 6]}])
+def test_a_run_that_has_no_room_changes_nothing(
+    change, study, vcv_study, vcv_table, vcv_options, monkeypatch
+):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
+    with pytest.raises(gj.InputError, match="store less with --keep"):
+        gj.run(vcv_table, study, **vcv_options | change | {"keep": "all"})
+    assert_same_files(study, vcv_study)
+
+
 def test_two_runs_cannot_share_a_folder(study, vcv_table, vcv_options):
     with FileLock(study / ".lock"), pytest.raises(gj.InputError, match="another run is writing"):
         gj.run(vcv_table, study, **vcv_options)
@@ -157,6 +169,7 @@ def test_a_full_disk_loses_nothing(command, study, vcv_study):
     assert failed.returncode == 1 and "disk" in failed.stderr.splitlines()[-1]
     assert "Traceback" not in failed.stderr and not list(study.rglob("*.partial"))
     assert gj.load_results(study).identical(gj.load_results(vcv_study))
+    assert reopen(study).plan.study.min_area == (0, 25), "the finished study, not the failed one"
 
 
 @posix
