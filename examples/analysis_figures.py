@@ -160,7 +160,8 @@ def main() -> None:
             path = FIGURES / f"{name}.png"
             plots.save_figure(ax, path, dpi=90)
             # A palette keeps the repository small.
-            Image.open(path).convert("RGB").quantize(256).save(path, optimize=True)
+            image = Image.open(path).convert("RGB")
+            image.quantize(256, Image.Quantize.FASTOCTREE).save(path, optimize=True)
 
 
 if __name__ == "__main__":

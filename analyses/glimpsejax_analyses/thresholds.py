@@ -207,7 +207,7 @@ def _interval(resamples: xr.DataArray) -> xr.DataArray:
 def masking_release(fits: xr.Dataset, reference: str | None = None) -> xr.Dataset:
     """How many dB lower the threshold is in each masker than in the `reference`.
 
-    `fits` is from `psychometric`. The default reference is `ssn`, or else the first masker.
+    `fits` is from `psychometric`. The default reference is `ssn`, or else the strongest masker.
     Returns the `release`, its 95 % `release_interval`, and whether it is `extrapolated`: whether
     either threshold lies outside the tested SNRs.
     """
@@ -215,7 +215,9 @@ def masking_release(fits: xr.Dataset, reference: str | None = None) -> xr.Datase
     if len(maskers) < 2:
         raise InputError("needs two or more maskers")
     if reference is None:
-        reference = "ssn" if "ssn" in maskers else maskers[0]
+        typical = fits["srt"].mean([dim for dim in fits["srt"].dims if dim != "masker"])
+        strongest = maskers[typical.fillna(-np.inf).values.argmax()]
+        reference = "ssn" if "ssn" in maskers else strongest
     if reference not in maskers:
         raise InputError(f"there is no masker '{reference}': choose from {', '.join(maskers)}")
     base, others = fits.sel(masker=reference, drop=True), fits.drop_sel(masker=reference)

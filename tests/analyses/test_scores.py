@@ -119,6 +119,7 @@ def test_a_threshold_outside_the_tested_snrs_is_said_to_be():
     fits = ga.psychometric(ga.answers(listeners=forced_choices(midpoints, trials=200)))
     positions = [text.split()[0] for text in fits["position"].values.ravel()]
     assert positions == ["below", "below", "within", "above", "above"]
+    assert ga.masking_release(fits.sel(masker=["easy", "fair"])).attrs["reference"] == "fair"
     assert ga.masking_release(fits, "fair")["extrapolated"].all()
 
 

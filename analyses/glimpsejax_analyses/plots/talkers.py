@@ -43,6 +43,7 @@ def plot_talker_acoustics(talkers: xr.Dataset, ax: Axes | None = None) -> Axes:
     left.set_yticks(
         range(count), map(plain, talkers["speaker"].values), fontsize=min(9, 800 / count)
     )
+    left.locator_params(axis="x", nbins=5)
     left.grid(axis="y", color="0.92")
     left.set(xlabel=MEASURE_TITLES[name], ylabel="Talker")
     right.set(xlabel=MEASURE_TITLES[name], ylabel=MEASURE_TITLES["f0"])
