@@ -17,6 +17,7 @@ from glimpsejax.glimpses import (
     snr_for_proportion,
     soft_glimpse_proportion,
 )
+from glimpsejax.inspection import inspect
 from glimpsejax.listeners.table import read_listeners
 from glimpsejax.maskers.signals import make_masker
 from glimpsejax.maskers.spectrum import long_term_spectrum
@@ -31,6 +32,7 @@ from glimpsejax.study.runner import run
 from glimpsejax.study.stimuli import stimuli
 from glimpsejax.study.stored import load_results, open_intermediate
 from glimpsejax.training import train
+from glimpsejax.voices import acoustics
 
 __all__ = [
     "InputError",
@@ -38,6 +40,7 @@ __all__ = [
     "Notice",
     "StudySettings",
     "__version__",
+    "acoustics",
     "align",
     "check",
     "demo",
@@ -47,6 +50,7 @@ __all__ = [
     "fetch_grid",
     "glimpse",
     "glimpse_table",
+    "inspect",
     "kernels",
     "load",
     "load_recogniser",

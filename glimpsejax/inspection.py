@@ -7,9 +7,9 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
+import scipy
 import xarray as xr
 from numpy.typing import NDArray
-from scipy.special import log_ndtr, softmax
 
 from glimpsejax import kernels, options, store
 from glimpsejax.audio import PathName
@@ -226,8 +226,10 @@ def _cell_terms(
     weights, means, variances = (np.asarray(x, np.float64)[path] for x in model.gaussians)
     high, low = ((x - means) / np.sqrt(variances) for x in (features[:, None], FLOOR_DB))
     with np.errstate(divide="ignore", invalid="ignore"):
-        mass = log_ndtr(high) + np.log(-np.expm1(log_ndtr(low) - log_ndtr(high)))
+        mass = scipy.special.log_ndtr(high) + np.log(
+            -np.expm1(scipy.special.log_ndtr(low) - scipy.special.log_ndtr(high))
+        )
         density = -(high**2 + np.log(math.tau * variances)) / 2
         terms = np.where(reliable[:, None], density, np.where(bounded[:, None], mass, 0))
-        posteriors = softmax(np.log(weights) + terms.sum(-1), axis=1)
+        posteriors = scipy.special.softmax(np.log(weights) + terms.sum(-1), axis=1)
     return np.asarray(np.einsum("fk,fkc->fc", posteriors, terms))

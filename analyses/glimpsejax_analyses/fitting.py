@@ -20,7 +20,7 @@ from glimpsejax_analyses.resampling import (
     resampling_units,
     sum_by_unit,
 )
-from glimpsejax_analyses.trials import SETTING_DIMS
+from glimpsejax_analyses.trials import SETTING_DIMS, binned
 
 METRICS = ("rms", "mae")
 _PRESET_METRICS = {"cooke2006": "rms", "barker2007": "mae"}
@@ -49,9 +49,7 @@ def fit(
     """
     comparison = compare(results, listeners)
     if snr_bin is not None:
-        if (width := options.number(snr_bin, "snr_bin")) <= 0:
-            raise InputError("snr_bin must be above 0 dB")
-        comparison["snr"] = (comparison["snr"] / width).round() * width + 0.0
+        comparison["snr"] = binned(comparison["snr"], snr_bin)
     elif len(np.unique(comparison["snr"])) > max(_MOST_FIXED_SNRS, comparison.sizes["trial"] / 5):
         raise InputError(
             f"{comparison.attrs['table']}: most SNRs have too few trials to give a score; "

@@ -93,8 +93,8 @@ def inspect(
 )
 def acoustics(study: opt.Study, overwrite: opt.Overwrite = False, **options: Any) -> None:
     """Measure F0, duration and vocal-tract warp with Praat, for the report."""
-    from glimpsejax.acoustics import ACOUSTICS_FILE
-    from glimpsejax.acoustics import acoustics as measure
+    from glimpsejax.voices import ACOUSTICS_FILE
+    from glimpsejax.voices import acoustics as measure
     from glimpsejax_analyses import talker_acoustics
 
     out = study / ACOUSTICS_FILE

@@ -48,7 +48,7 @@ def match_files(trials: xr.Dataset, files: Sequence[str], speakers: Sequence[str
         by_stem[own[-1].casefold()].append((index, own))
     levels = zip(*(own[:-1] for own in paths), strict=False)
     root = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
-    talkers = list(dict.fromkeys(speakers))
+    talkers, exact = list(dict.fromkeys(speakers)), {file: n for n, file in enumerate(files)}
 
     def shared(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[int, int]:
         pairs = list(zip(reversed(first), reversed(second), strict=False))
@@ -58,6 +58,10 @@ def match_files(trials: xr.Dataset, files: Sequence[str], speakers: Sequence[str
         return depth, sum(a == b for a, b in pairs[:depth])
 
     def find(text: str, talker: int | None) -> int:
+        if text in exact and (
+            talker is None or (talker >= 0 and talkers[talker] == speakers[exact[text]])
+        ):
+            return exact[text]
         parts = _path_parts(text) or ("",)
         ranked = sorted(
             (shared(parts, own), index)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-import scipy.ndimage
+import scipy
 
 from glimpsejax import audio
 from glimpsejax.audio import Waveform

@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
 from glimpsejax.draws import generator
@@ -70,8 +71,6 @@ def _deal(
     sentences: list[tuple[str, ...]], held: list[Counter[str]], random: np.random.Generator
 ) -> list[int]:
     """One sentence to each fold a round, so that each gets the words that it has `held` least."""
-    from scipy.optimize import linear_sum_assignment
-
     totals = Counter(word for words in sentences for word in words)
     dealt: list[int] = []
     for start in range(0, len(sentences), len(held)):
@@ -79,7 +78,9 @@ def _deal(
         shares = [
             [sum(own[word] / totals[word] for word in words) for own in held] for words in hand
         ]
-        _, folds = linear_sum_assignment(shares + 1e-9 * random.random(np.shape(shares)))
+        _, folds = scipy.optimize.linear_sum_assignment(
+            shares + 1e-9 * random.random(np.shape(shares))
+        )
         for words, fold in zip(hand, folds.tolist(), strict=True):
             held[fold].update(words)
             dealt.append(fold)

@@ -9,8 +9,8 @@ import soxr
 
 import glimpsejax as gj
 import glimpsejax_analyses as ga
-from glimpsejax.acoustics import acoustics
 from glimpsejax.inspection import inspect
+from glimpsejax.voices import acoustics
 
 
 def test_inspect_gives_the_stored_trial_again(sentence_study):

@@ -75,7 +75,11 @@ def test_the_recogniser_uses_only_what_is_audible(sentence_study, sentences, noi
         gj.recognise(model, chosen, noise, RATE, snr=6, audiogram=audiogram, keep="likelihoods")
         for audiogram in (None, 0, STEEP)
     )
-    np.testing.assert_array_equal(normal.response, plain.response)
+    # Normal hearing loses only cells below its threshold; where it loses none, nothing changes.
+    assert (normal.glimpse_proportion <= plain.glimpse_proportion).all()
+    assert (normal.glimpse_proportion > steep.glimpse_proportion).all()
+    loud = gj.recognise(model, chosen, noise, RATE, snr=6, level=130, keep="likelihoods")
+    np.testing.assert_array_equal(loud.log_likelihood, plain.log_likelihood)
     assert (steep.glimpse_proportion < 0.7 * plain.glimpse_proportion).all()
 
     # Of inaudible cells it is known only that they lie below the threshold, whatever they hold.

@@ -8,7 +8,7 @@ from glimpsejax_analyses.plots.confusions import (
     plot_information,
     plot_response_sets,
 )
-from glimpsejax_analyses.plots.glimpses import plot_glimpses
+from glimpsejax_analyses.plots.glimpses import plot_gains, plot_glimpses
 from glimpsejax_analyses.plots.scores import (
     plot_agreement,
     plot_fit,
@@ -40,6 +40,7 @@ __all__ = [
     "plot_confusions",
     "plot_correlations",
     "plot_fit",
+    "plot_gains",
     "plot_glimpse_statistics",
     "plot_glimpses",
     "plot_glimpses_and_scores",

@@ -75,7 +75,7 @@ def acoustics(
         lexicon names those vowels and the sample rate is at least 10 kHz.
     """
     if not find_spec("parselmouth"):
-        raise InputError("the acoustic measures need Praat: pip install 'glimpsejax[praat]'")
+        raise InputError('the acoustic measures need Praat: run pip install ".[praat]" in a clone')
     folder = reopen(study, corpus)
     plan, rate = folder.plan, folder.plan.material.front_end.sample_rate
     ceiling = (
