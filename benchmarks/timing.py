@@ -49,24 +49,26 @@ def load_yardstick(shared: Path) -> ModuleType:
     return module
 
 
+# A child starts with its parent's peak memory, so a small process stands between the two.
+_MEASURER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call([sys.executable, *sys.argv[1:]], stderr=subprocess.STDOUT)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(status, time.perf_counter() - start, peak, file=sys.stderr)
+"""
+
+
 def python(words: Sequence[Any], cache: Path | None = None) -> Finished:
     """Run Python with a given compilation cache, or with an empty one."""
     with tempfile.TemporaryDirectory() as empty:
         environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(cache or empty)}
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, *map(str, words)],
-            env=environment,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
+        command = [sys.executable, "-c", _MEASURER, *map(str, words)]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    status, seconds, peak_kib = map(float, done.stderr.split())
     if status:
-        raise SystemExit(f"{words} failed:\n{output}")
-    return Finished(output, seconds, usage.ru_maxrss * 1024 / 1e9)
+        raise SystemExit(f"{words} failed:\n{done.stdout}")
+    return Finished(done.stdout, seconds, peak_kib * 1024 / 1e9)
 
 
 def shell(*words: Any, cache: Path | None = None) -> Finished:
