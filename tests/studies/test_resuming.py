@@ -140,17 +140,17 @@ def test_two_runs_cannot_share_a_folder(study, vcv_table, vcv_options):
 
 @posix
 def test_a_run_that_is_killed_again_and_again_gives_the_same_results(command, vcv_study, tmp_path):
+    with subprocess.Popen(command(tmp_path), stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if "of disk" in line)
+        process.send_signal(signal.SIGINT)
+        assert process.stderr.read() == "stopped: run the same command again to go on\n"
+    assert process.returncode == 130
     moments = random.Random(0)
     for _ in range(2):
         with subprocess.Popen(command(tmp_path), stderr=subprocess.PIPE) as process:
             next(line for line in process.stderr if b"of disk" in line)
             time.sleep(moments.uniform(0.3, 2))
             process.kill()
-    with subprocess.Popen(command(tmp_path), stderr=subprocess.PIPE, text=True) as process:
-        next(line for line in process.stderr if "of disk" in line)
-        process.send_signal(signal.SIGINT)
-        assert process.stderr.read() == "stopped: run the same command again to go on\n"
-    assert process.returncode == 130
     subprocess.run(command(tmp_path), check=True, capture_output=True)
     assert_same_files(tmp_path, vcv_study)
 
