@@ -140,6 +140,8 @@ def test_two_runs_cannot_share_a_folder(study, vcv_table, vcv_options):
 
 @posix
 def test_a_run_that_is_killed_again_and_again_gives_the_same_results(command, vcv_study, tmp_path):
+    # A shell's background job ignores Ctrl-C, and the run would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen(command(tmp_path), stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if "of disk" in line)
         process.send_signal(signal.SIGINT)
