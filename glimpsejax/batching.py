@@ -43,7 +43,9 @@ def compiled(kernel: Callable[P, R]) -> Callable[P, R]:
 
     Left alone, XLA would also share out each small loop among them, which costs more than it saves.
     """
-    options = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
+    options: dict[str, Any] = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
+    if jax.default_backend() == "cpu":
+        options["xla_backend_optimization_level"] = 2  # level 3 compiles slower, and runs no faster
     jitted: Callable[P, R] = jax.jit(kernel, compiler_options=options)
     return jitted
 

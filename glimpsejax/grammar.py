@@ -62,6 +62,11 @@ class Grammar:
             found[state.word].append(index)
         return dict(found)
 
+    @cached_property
+    def longest(self) -> list[str]:
+        """The sentence with the most states."""
+        return [max(words, key=lambda w: len(self.word_states[w])) for words in self.choices]
+
     def least_frames(self, words: Sequence[str]) -> int:
         """The length of the shortest path through some words."""
         return sum(len(self.word_states[word]) for word in words)
@@ -95,8 +100,7 @@ class Grammar:
 
     def sentence_networks(self, sentences: Sequence[Sequence[str]]) -> WordNetwork:
         """The networks of many sentences along a leading axis, padded with unreachable nodes."""
-        longest = [max(words, key=lambda w: len(self.word_states[w])) for words in self.choices]
-        size = len(self.network(longest).slots)
+        size = len(self.network(self.longest).slots)
         built = [self.network(sentence) for sentence in sentences]
         states, junction, sources, optional = zip(*(one.network for one in built), strict=True)
         # A first junction with no sources is the only way into the padding.
@@ -104,7 +108,8 @@ class Grammar:
         entered = [np.where(one < 0, one, one + 1) for one in junction]
         return WordNetwork(
             Network(
-                stack_padded(states, length=size),
+                # Nodes that emit nothing take a state that the sentence has anyway.
+                np.array([np.pad(one[1:], (1, size - len(one)), "edge") for one in states]),
                 stack_padded(entered, length=size),
                 closed,
                 stack_padded(optional, length=size),

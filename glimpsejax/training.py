@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 import xarray as xr
 from jax import Array
+from numpy.typing import NDArray
 
 from glimpsejax import kernels, store
 from glimpsejax.audio import PathName
@@ -34,7 +35,7 @@ from glimpsejax.patterns import Pattern
 from glimpsejax.progress import Progress
 from glimpsejax.settings import ModelSettings, resolve
 
-_ROWS = 16
+_ROWS = 32
 _SPLITS = (1, 2, 3, 5, 8, 13, 21, 34)
 _FIRST_ITERATIONS = 8
 _LEAST_TOKENS = 2
@@ -58,6 +59,7 @@ class Batch(NamedTuple):
     features: Array
     networks: Network
     frames: Array
+    distinct: kernels.Distinct
 
 
 def capacity(
@@ -159,6 +161,7 @@ def padded_batches(
 ) -> list[Batch]:
     """Put the tokens on the device, in the batches that `order` lists."""
     networks, rows = grammar.sentence_networks(sentences).network, batch_rows(grammar)
+    distinct = _distinct_states(np.asarray(networks.states), grammar)
 
     def batch(indices: list[int]) -> Batch:
         chosen = [patterns[index] for index in indices]
@@ -168,10 +171,18 @@ def padded_batches(
             features, _ = compiled(kernels.append_deltas)(
                 features, np.ones(features.shape, bool), frames
             )
-        own = jax.tree.map(lambda values: values[np.resize(indices, rows)], networks)
-        return Batch(*jax.device_put((features, own, frames)))
+        own = jax.tree.map(lambda values: values[np.resize(indices, rows)], (networks, distinct))
+        return Batch(*jax.device_put((features, own[0], frames, own[1])))
 
     return list(ordered_map(batch, order))
+
+
+def _distinct_states(states: NDArray[np.int32], grammar: Grammar) -> kernels.Distinct:
+    found, places = zip(*(np.unique(own, return_inverse=True) for own in states), strict=True)
+    # Sized for the longest sentence possible, so that all folds share their kernels.
+    most = len(set(np.asarray(grammar.network(grammar.longest).network.states)[1:]))
+    size = max(most, *map(len, found))
+    return kernels.Distinct(stack_padded(found, length=size), np.array(places, np.int32))
 
 
 def expect(

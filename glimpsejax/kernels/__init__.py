@@ -5,6 +5,7 @@ Everything is float32. See docs/kernels.md for a batched example.
 
 from glimpsejax.kernels.deltas import append_deltas
 from glimpsejax.kernels.em import (
+    Distinct,
     Statistics,
     expected_statistics,
     reestimate,
@@ -33,6 +34,7 @@ from glimpsejax.kernels.trellis import (
 __all__ = [
     "FLOOR_DB",
     "BestPath",
+    "Distinct",
     "Emissions",
     "Filterbank",
     "Gaussians",

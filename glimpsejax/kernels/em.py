@@ -1,22 +1,26 @@
 """Embedded re-estimation from transcripts alone: Barker and Cooke (2007), section 5.1."""
 
+import math
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
 from glimpsejax.kernels.gaussians import Gaussians, feature_centre, quadratic_terms
-from glimpsejax.kernels.primitives import IN_BOUNDS, log_sum
-from glimpsejax.kernels.trellis import Network, Posteriors, Transitions, node_posteriors
+from glimpsejax.kernels.primitives import IN_BOUNDS, fits_caches
+from glimpsejax.kernels.trellis import Network, Transitions, node_posteriors
 
 # With fewer expected frames than this, a state or component keeps its old values.
 _LEAST_FRAMES = 1e-3
 _LEAST_WEIGHT = 1e-8
 _LEAST_TRANSITION = 1e-3
 _SPLIT_DEVIATIONS = 0.2
+_FEATURES_AT_ONCE = 2**15
 
 
 class Statistics(NamedTuple):
@@ -28,60 +32,83 @@ class Statistics(NamedTuple):
     offers: Array  # (state,): the times that an optional model could have been taken
 
 
-def _linear_form(gaussians: Gaussians) -> tuple[Array, Array]:
+class Distinct(NamedTuple):
+    """The states that each sentence uses, so that one which recurs in it is scored once."""
+
+    states: ArrayLike  # (sentence, place), padded with any state
+    places: ArrayLike  # (sentence, node): where each node's state stands among them
+
+
+def _in_groups(features: Array, *others: Array) -> tuple[Array, ...]:
+    """Split the sentences into groups to scan over: on a CPU, ones that stay in the cache."""
+    size = len(features)
+    if fits_caches():
+        size = math.gcd(size, 1 << (_FEATURES_AT_ONCE // features[0].size // 2).bit_length())
+    # A product with a batch axis of 1 would first copy its operands.
+    leading = (-1, size) if size > 1 else (-1,)
+    return tuple(x.reshape(*leading, *x.shape[1:]) for x in (features, *others))
+
+
+def _score(gaussians: Gaussians, features: Array, states: Array) -> tuple[Array, Array]:
+    """Score each sentence against its own states alone.
+
+    Returns (sentence, place, frame), and each component's share of that, (sentence, place,
+    component, frame).
+    """
     square, linear, constant = quadratic_terms(gaussians)
-    offset = constant.sum(-1) + jnp.log(gaussians.weights)
-    return jnp.concatenate([square, linear, offset[..., None]], -1), feature_centre(gaussians)
+    offsets, centre = constant.sum(-1) + jnp.log(gaussians.weights), feature_centre(gaussians)
+
+    def score(group: tuple[Array, ...]) -> tuple[Array, Array]:
+        features, states = group
+        centred, terms = features - centre, offsets.at[states].get(**IN_BOUNDS)[..., None]
+        for power, coefficients in ((centred**2, square), (centred, linear)):
+            own = coefficients.at[states].get(**IN_BOUNDS)
+            terms += jnp.einsum("...pmd,...fd->...pmf", own, power, precision="highest")
+        top = reduce(jnp.maximum, jnp.unstack(terms, axis=-2))
+        densities = jnp.exp(terms - top[..., None, :])
+        total = reduce(jnp.add, jnp.unstack(densities, axis=-2))
+        return top + jnp.log(total), densities / total[..., None, :]
+
+    scores, shares = lax.map(score, _in_groups(features, states))
+    return lax.collapse(scores, 0, -2), lax.collapse(shares, 0, -3)
 
 
-def _powers(centred: Array, axis: int) -> Array:
-    ones = jnp.ones_like(lax.slice_in_dim(centred, 0, 1, axis=axis))
-    return jnp.concatenate([centred**2, centred, ones], axis)
-
-
-def _score_nodes(
-    coefficients: Array, centre: Array, features: Array, states: Array
-) -> tuple[Array, Array]:
-    """Score each sentence against its own states alone: by component, and by frame and node."""
-    powers = _powers((features - centre).swapaxes(1, 2), axis=1)
-    own = coefficients.at[states].get(**IN_BOUNDS)
-    components = jnp.einsum("bnmd,bdf->bnmf", own, powers, precision="highest")
-    return components, log_sum(jnp.unstack(components, axis=2))
-
-
-def _posteriors(
-    scores: Array, networks: Network, transitions: Transitions, frames: Array
-) -> Posteriors:
-    batched = jax.vmap(node_posteriors, (0, 0, None, 0))
-    posteriors: Posteriors = batched(scores.swapaxes(1, 2), networks, transitions, frames)
-    return posteriors._replace(occupancy=posteriors.occupancy.swapaxes(1, 2))
-
-
-def _accumulate(
-    gaussians: Gaussians,
-    centre: Array,
-    features: Array,
-    components: Array,
-    scores: Array,
-    posteriors: Posteriors,
-    networks: Network,
-    frames: Array,
-) -> Statistics:
-    shares = jnp.exp(components - scores[:, :, None]) * posteriors.occupancy[:, :, None]
-    powers = _powers(features - centre, axis=2)
-    moments = jnp.einsum("bnmf,bfd->bnmd", shares, powers, precision="highest")
+def _align(
+    scores: Array, places: Array, networks: Network, transitions: Transitions, frames: Array
+) -> tuple[Array, Array, Array, Array]:
+    """The occupancy, shaped as `scores`, and the `Statistics` that need no features."""
+    nodes = jnp.arange(len(places))[:, None], places
+    posteriors = node_posteriors(scores.at[nodes].get(**IN_BOUNDS).T, networks, transitions, frames)
     real = frames > 0
 
     def by_state(values: Array) -> Array:
-        totals = jnp.zeros((len(gaussians.weights), *values.shape[2:]), jnp.float32)
-        return totals.at[networks.states].add(values.astype(jnp.float32), **IN_BOUNDS)
+        return jnp.zeros(len(transitions.stay), jnp.float32).at[networks.states].add(values)
 
-    return Statistics(
-        log_likelihood=jnp.where(real, posteriors.log_likelihood, 0).sum(),
-        moments=by_state(moments),
-        stays=by_state(posteriors.stays),
-        offers=by_state(real[:, None] & networks.optional),
+    return (
+        jnp.zeros_like(scores).at[nodes].add(posteriors.occupancy.T, **IN_BOUNDS),
+        jnp.where(real, posteriors.log_likelihood, 0).sum(),
+        by_state(posteriors.stays.T),
+        by_state(real[:, None] & networks.optional),
     )
+
+
+def _moments(
+    gaussians: Gaussians, features: Array, states: Array, shares: Array, occupancy: Array
+) -> Array:
+    centre, shape = feature_centre(gaussians), gaussians.weights.shape
+
+    def add(totals: list[Array], group: tuple[Array, ...]) -> tuple[list[Array], None]:
+        features, states, shares, occupancy = group
+        centred, weights = features - centre, shares * occupancy[..., None, :]
+        parts = [
+            jnp.einsum("...pmf,...fd->...pmd", weights, power, precision="highest")
+            for power in (centred**2, centred)
+        ] + [weights.sum(-1, keepdims=True)]
+        return [x.at[states].add(y, **IN_BOUNDS) for x, y in zip(totals, parts, strict=True)], None
+
+    zeros = [jnp.zeros((*shape, size), jnp.float32) for size in (len(centre), len(centre), 1)]
+    totals, _ = lax.scan(add, zeros, _in_groups(features, states, shares, occupancy))
+    return jnp.concatenate(totals, -1)
 
 
 def expected_statistics(
@@ -90,22 +117,21 @@ def expected_statistics(
     features: ArrayLike,
     networks: Network,
     frames: ArrayLike,
+    distinct: Distinct | None = None,
     *,
     jit: Callable[[Any], Any] = jax.jit,
 ) -> Statistics:
     """The E step, on clean `features`, (sentence, frame, feature), padded with finite values.
 
     `networks` holds each sentence's own network along a leading axis, and `frames` (sentence,)
-    its length; 0 marks a row of padding. Each part goes through `jit` alone, so that the trellis
-    is not compiled again after each split.
+    its length; 0 marks a row of padding. `distinct` saves time and changes no result. Each part
+    goes through `jit` alone, so that the trellis is not compiled again after each split.
     """
-    coefficients, centre = jit(_linear_form)(gaussians)
-    components, scores = jit(_score_nodes)(coefficients, centre, features, networks.states)
-    posteriors = jit(_posteriors)(scores, networks, transitions, frames)
-    statistics: Statistics = jit(_accumulate)(
-        gaussians, centre, features, components, scores, posteriors, networks, frames
-    )
-    return statistics
+    states, places = distinct or (networks.states, np.indices(np.shape(networks.states))[1])
+    scores, shares = jit(_score)(gaussians, features, states)
+    occupancy, total, stays, offers = jit(_align)(scores, places, networks, transitions, frames)
+    moments = jit(_moments)(gaussians, features, states, shares, occupancy)
+    return Statistics(total, moments, stays, offers)
 
 
 @jax.jit

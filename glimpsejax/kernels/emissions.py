@@ -19,7 +19,7 @@ from jax.typing import ArrayLike
 
 from glimpsejax.kernels.filterbank import FLOOR_DB
 from glimpsejax.kernels.gaussians import Gaussians, feature_centre, quadratic_terms
-from glimpsejax.kernels.primitives import IN_BOUNDS, log_sum
+from glimpsejax.kernels.primitives import IN_BOUNDS, fits_caches, log_sum
 
 # A masked cell at the floor has no mass in any state. It gets this, so that scores stay finite.
 _LOG_NO_MASS = math.log(1e-300)
@@ -28,17 +28,19 @@ _LOG_NO_MASS = math.log(1e-300)
 _KNOTS_PER_E = 4
 _FLOOR_KNOTS = 60
 _WIDEST_SPACING_DB = 2.0
-_FRAMES_AT_ONCE = 128
-_CHANNELS_AT_ONCE = 2
+_NARROWEST_TILE = 192
 
 
 class Emissions(NamedTuple):
-    """A model's Gaussians, laid out for scoring by `prepare_emissions`."""
+    """A model's Gaussians, laid out for scoring by `prepare_emissions`.
+
+    A tile is one or more components of every state, and a column is one Gaussian of a tile.
+    """
 
     log_weights: Array  # (component, state)
     centre: Array  # (feature,)
-    quadratics: Array  # (unbounded feature × 3, component × state)
-    table: Array  # (bounded feature, 3 + knot, component × state)
+    quadratics: Array  # (tile, unbounded feature × 3, column)
+    table: Array  # (tile, bounded feature, 3 + knot, column)
     spacing: Array  # (bounded feature,), dB between knots
 
 
@@ -77,7 +79,14 @@ def prepare_emissions(gaussians: Gaussians, bounded: int, knots: int = 448) -> E
     and 0 for `only`. The default `knots` serves deviations down to 0.5 dB, the least that
     training gives. `knots_needed` sizes the table for a given model.
     """
-    size = gaussians.weights.size
+    components, size = gaussians.weights.shape[1], gaussians.weights.size
+    most = max(1, size // _NARROWEST_TILE)
+    tiles = max(n for n in range(1, most + 1) if components % n == 0)
+
+    def tiled(values: Array) -> Array:
+        """From (..., component × state) to (tile, ..., column)."""
+        return jnp.moveaxis(values.reshape(*values.shape[:-1], tiles, size // tiles), -2, 0)
+
     quadratics = quadratic_terms(gaussians).transpose(3, 0, 2, 1).reshape(-1, 3, size)
     span, spacing = _span_and_spacing(gaussians, bounded)
     spacing = jnp.maximum(spacing, span / (knots - _FLOOR_KNOTS - 2))
@@ -98,10 +107,15 @@ def prepare_emissions(gaussians: Gaussians, bounded: int, knots: int = 448) -> E
     return Emissions(
         log_weights=jnp.log(gaussians.weights).T,
         centre=feature_centre(gaussians),
-        quadratics=quadratics[bounded:].reshape(-1, size),
-        table=jnp.concatenate([quadratics[:bounded], spline], axis=1),
+        quadratics=tiled(quadratics[bounded:].reshape(-1, size)),
+        table=tiled(jnp.concatenate([quadratics[:bounded], spline], axis=1)),
         spacing=spacing,
     )
+
+
+def _at_once() -> tuple[int, int]:
+    """The frames and channels of one step. On a CPU, its table rows fit the first cache."""
+    return (256, 4) if fits_caches() else (16_384, 16)
 
 
 def _powers(centred: Array) -> Array:
@@ -109,8 +123,8 @@ def _powers(centred: Array) -> Array:
 
 
 def _add_bounded(totals: Array, emissions: Emissions, levels: Array, reliable: Array) -> Array:
-    """Add each bounded channel's three table rows to `totals`, (frame, Gaussian)."""
-    channels, rows, size = emissions.table.shape
+    """Add each bounded channel's three table rows to `totals`, (tile, frame, column)."""
+    tiles, channels, rows, columns = emissions.table.shape
     height = jnp.maximum(levels - FLOOR_DB, 1e-6) / emissions.spacing
     place = _FLOOR_KNOTS + height + _KNOTS_PER_E * jnp.log(-jnp.expm1(-height / _KNOTS_PER_E))
     place = jnp.clip(place, 1, rows - 5)
@@ -124,38 +138,46 @@ def _add_bounded(totals: Array, emissions: Emissions, levels: Array, reliable: A
         jnp.where(empty[..., None], 0, spline),
     )
     first_row = jnp.where(reliable, 0, knot.astype(jnp.int32) + 2) + rows * jnp.arange(channels)
-    table = emissions.table.reshape(-1, size)
+    table, tile_rows = emissions.table.reshape(-1, columns), channels * rows * jnp.arange(tiles)
 
     def add_group(totals: Array, group: tuple[Array, Array]) -> tuple[Array, None]:
         for row, weight in zip(*group, strict=True):
             for term in range(3):
-                totals += weight[:, term, None] * table.at[row + term].get(**IN_BOUNDS)
+                totals += weight[:, term, None] * table.at[tile_rows[:, None] + row + term].get(
+                    **IN_BOUNDS
+                )
         return totals, None
 
-    # A few channels at a time keep their rows in the cache. Spare ones have zero weight.
     def grouped(values: Array) -> Array:
-        values = values.swapaxes(0, 1)
-        spare = [(0, -channels % _CHANNELS_AT_ONCE)] + [(0, 0)] * (values.ndim - 1)
-        return jnp.pad(values, spare).reshape(-1, _CHANNELS_AT_ONCE, *values.shape[1:])
+        """Spare channels in the last group have zero weight."""
+        values, size = values.swapaxes(0, 1), min(channels, _at_once()[1])
+        spare = [(0, -channels % size)] + [(0, 0)] * (values.ndim - 1)
+        return jnp.pad(values, spare).reshape(-1, size, *values.shape[1:])
 
     totals, _ = lax.scan(add_group, totals, (grouped(first_row), grouped(weights)))
-    return totals + _LOG_NO_MASS * empty.sum(1, keepdims=True, dtype=jnp.float32)
+    return totals
 
 
 def _score_block(emissions: Emissions, features: Array, reliable: Array) -> Array:
-    bounded = len(emissions.table)
-    totals = jnp.tile(emissions.log_weights.ravel(), (len(features), 1))
+    tiles, bounded, _, columns = emissions.table.shape
+    components = len(emissions.log_weights)
 
-    def add_unbounded(totals: Array) -> Array:
+    def unbounded() -> Array:
         powers = _powers((features - emissions.centre)[:, bounded:])
         powers = jnp.where(reliable[:, bounded:, None], powers, 0).reshape(len(features), -1)
-        return totals + jnp.dot(powers, emissions.quadratics, precision="highest")
+        terms: Array = lax.map(partial(jnp.dot, powers, precision="highest"), emissions.quadratics)
+        return terms
 
+    totals = jnp.zeros((tiles, len(features), columns), jnp.float32)
     if bounded < features.shape[1]:
-        totals = lax.cond(reliable[:, bounded:].any(), add_unbounded, lambda same: same, totals)
+        totals = lax.cond(reliable[:, bounded:].any(), unbounded, partial(jnp.zeros_like, totals))
     if bounded:
         totals = _add_bounded(totals, emissions, features[:, :bounded], reliable[:, :bounded])
-    return log_sum(jnp.split(totals, len(emissions.log_weights), axis=1))
+    terms = [x for tile in totals for x in jnp.split(tile, components // tiles, axis=1)]
+    empty = (~reliable & (features <= FLOOR_DB))[:, :bounded].sum(
+        1, keepdims=True, dtype=jnp.float32
+    )
+    return log_sum([*map(jnp.add, terms, emissions.log_weights)]) + _LOG_NO_MASS * empty
 
 
 @jax.jit
@@ -186,20 +208,19 @@ def state_log_likelihoods(
 
     # Frames with no reliable delta need no matrix product, and padding needs nothing at all.
     # Sorting by need lets whole blocks skip that work.
-    need = jnp.where(computed, 1 + reliable[:, len(emissions.table) :].any(1), 0)
+    need = jnp.where(computed, 1 + reliable[:, emissions.table.shape[1] :].any(1), 0)
     order = jnp.argsort(-need)
-    blocks = jnp.pad(order, (0, -len(order) % _FRAMES_AT_ONCE), mode="edge")
-    states = emissions.log_weights.shape[1]
+    size, states = min(len(order), _at_once()[0]), emissions.log_weights.shape[1]
+    blocks = jnp.pad(order, (0, -len(order) % size), mode="edge").reshape(-1, size)
 
-    def score(rows: Array) -> Array:
-        block: Array = lax.cond(
+    def score(scores: Array, rows: Array) -> tuple[Array, None]:
+        block = lax.cond(
             computed[rows[0]],
             lambda: _score_block(emissions, features[rows], reliable[rows]),
-            lambda: jnp.zeros((_FRAMES_AT_ONCE, states), jnp.float32),
+            lambda: jnp.zeros((size, states), jnp.float32),
         )
-        return block
+        return scores.at[jnp.where(computed[rows], rows, len(order))].set(block, mode="drop"), None
 
-    scores = lax.map(score, blocks.reshape(-1, _FRAMES_AT_ONCE)).reshape(-1, states)
-    rank = jnp.zeros_like(order).at[order].set(jnp.arange(len(order)))
-    scores = scores[rank].reshape(*leading, length, states)
-    return jnp.where(wanted[..., None], scores, 0 if earlier is None else earlier[1])
+    before = jnp.zeros((*leading, length, states), jnp.float32) if earlier is None else earlier[1]
+    scores, _ = lax.scan(score, jnp.reshape(before, (-1, states)), blocks)
+    return scores.reshape(*leading, length, states)

@@ -1,17 +1,14 @@
 """Viterbi and forward-backward over a word network, as log-domain scans."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.scipy.special import logsumexp
 from jax.typing import ArrayLike
 
-from glimpsejax.kernels.primitives import IN_BOUNDS
-
-Merge = Callable[..., Array]
+from glimpsejax.kernels.primitives import IN_BOUNDS, log_sum
 
 # Stands for log 0. It is finite so that differences and gradients never become NaN.
 IMPOSSIBLE = -1e30
@@ -53,44 +50,57 @@ class Posteriors(NamedTuple):
 
 
 class _Arcs(NamedTuple):
-    """Log weights, (node,). Skips weigh nothing: `enter` holds odds and `skip_all` the rest."""
+    """A network with its log weights. The last axis is the batch, or 1 where all share it.
 
-    stay: Array
-    leave: Array
-    enter: Array
-    skip_all: Array
+    Skips weigh nothing: `enter` holds odds and `skip_all` the rest.
+    """
+
+    junction: Array  # (node, batch)
+    sources: Array  # (source, junction, batch)
+    stay: Array  # (node, batch)
+    enter: Array  # (node, batch), with leaving the node before where that is the way in
+    reach: Array  # (source, junction, batch): of leaving each source
+    skip_all: Array  # (batch,)
 
 
+@partial(jax.vmap, in_axes=(0, None), out_axes=-1)
 def _arcs(network: Network, transitions: Transitions) -> _Arcs:
+    junction, sources = jnp.asarray(network.junction), jnp.asarray(network.sources).T
     stay, visit = (jnp.asarray(values)[network.states] for values in transitions)
     skip = jnp.where(network.optional, jnp.log1p(-visit), 0)
+    leave = jnp.log1p(-stay).at[0].set(0)
+    enter = jnp.where(network.optional, jnp.log(visit) - skip, 0)
     return _Arcs(
+        junction=junction,
+        sources=sources,
         stay=jnp.log(stay).at[0].set(IMPOSSIBLE),
-        leave=jnp.log1p(-stay).at[0].set(0),
-        enter=jnp.where(network.optional, jnp.log(visit) - skip, 0).at[0].set(IMPOSSIBLE),
+        enter=(enter + jnp.where(junction < 0, jnp.roll(leave, 1), 0)).at[0].set(IMPOSSIBLE),
+        reach=jnp.where(sources >= 0, leave[sources], IMPOSSIBLE),
         skip_all=skip.sum(),
     )
 
 
+def _as_batch(network: Network) -> Network:
+    return Network(*(jnp.asarray(values)[None] for values in network))
+
+
 def _rows(values: Array, indices: Array) -> Array:
-    """`values[indices]`, where an index of −1 is impossible."""
-    taken = values.at[jnp.maximum(indices, 0)].get(**IN_BOUNDS)
-    return jnp.where(
-        indices.reshape(indices.shape + (1,) * (values.ndim - 1)) >= 0, taken, IMPOSSIBLE
-    )
+    """`values[indices[..., b], b]`. An index of −1 reads row 0, for the caller to discard."""
+    indices, batch = jnp.maximum(indices, 0), values.shape[-1]
+    if indices.shape[-1] == 1:
+        return values.at[indices[..., 0]].get(**IN_BOUNDS)
+    return values.ravel().at[indices * batch + jnp.arange(batch)].get(**IN_BOUNDS)
 
 
-def _ways_in(
-    column: Array, network: Network, arcs: _Arcs, merge: Merge
-) -> tuple[Array, Array, Array]:
-    """The scores of staying in each node and of entering it, and those that reach the junctions."""
-    junction = jnp.asarray(network.junction)
-    leaving = column + arcs.leave
-    reaching = _rows(leaving, jnp.asarray(network.sources).T)
-    through = _rows(merge(reaching, axis=0), junction)
-    is_first = junction.reshape(arcs.leave.shape) >= 0
-    entering = jnp.where(is_first, through, jnp.roll(leaving, 1, axis=0))
-    return column + arcs.stay, entering + arcs.enter, reaching
+def _way_in(column: Array, junctions: Array, arcs: _Arcs) -> Array:
+    """For each node, the value at the junction or the node that it is entered from."""
+    before = jnp.roll(column, 1, axis=0)
+    return jnp.where(arcs.junction >= 0, _rows(junctions, arcs.junction), before)
+
+
+def _reaching(column: Array, arcs: _Arcs) -> Array:
+    """The scores that reach each junction, (source, junction, batch)."""
+    return _rows(column, arcs.sources) + arcs.reach
 
 
 def _advanced(column: Array, following: Array, real: Array) -> tuple[Array, Array]:
@@ -117,20 +127,16 @@ def viterbi(
     # With the batch last, every operation runs along memory.
     scores = scores.reshape(-1, length * states).T.reshape(length, states, -1)
     real = jnp.arange(length)[:, None] < jnp.broadcast_to(frames, leading).ravel()
-    junction, sources = jnp.asarray(network.junction), jnp.asarray(network.sources)
-    arcs = _Arcs(*(values[..., None] for values in _arcs(network, transitions)))
+    arcs, junction = _arcs(_as_batch(network), transitions), jnp.asarray(network.junction)
 
     def best_source(reaching: Array) -> Array:
         is_best = reaching == reaching.max(0)
-        return (
-            jnp.where(is_best, sources.T[..., None].astype(jnp.float32), -1)
-            .max(0)
-            .astype(jnp.int32)
-        )
+        return jnp.where(is_best, arcs.sources.astype(jnp.float32), -1).max(0).astype(jnp.int32)
 
     def advance(column: Array, frame: tuple[Array, Array]) -> tuple[Array, tuple[Array, ...]]:
         emitted, real = frame
-        staying, entering, reaching = _ways_in(column, network, arcs, jnp.max)
+        reaching = _reaching(column, arcs)
+        staying, entering = column + arcs.stay, _way_in(column, reaching.max(0), arcs) + arcs.enter
         following = jnp.maximum(staying, entering) + emitted.at[network.states].get(**IN_BOUNDS)
         column, shift = _advanced(column, following, real)
         return column, (shift, real & (entering > staying), best_source(reaching))
@@ -145,36 +151,64 @@ def viterbi(
         source = jnp.where(entry >= 0, came_from[frame, entry, batch], node - 1)
         return jnp.where(moved[frame, node, batch], source, node), node
 
-    _, _, ending = _ways_in(last, network, arcs, jnp.max)
+    ending = _reaching(last, arcs)
     _, nodes = lax.scan(step_back, best_source(ending)[-1], jnp.arange(length), reverse=True)
     total = shifts.sum(0) + ending[:, -1].max(0) + arcs.skip_all
     return BestPath(jnp.where(real, nodes, -1).T.reshape(*leading, length), total.reshape(leading))
 
 
+def _merged(reaching: Array) -> tuple[Array, Array]:
+    """The log sum over the first axis, and each term's share of it."""
+    # A reduction over two terms would cost more than the terms do.
+    total = log_sum(jnp.unstack(reaching)) if len(reaching) < 4 else jax.nn.logsumexp(reaching, 0)
+    return total, jnp.exp(reaching - total)
+
+
 def node_posteriors(
-    scores: Array, network: Network, transitions: Transitions, frames: ArrayLike
+    scores: Array, networks: Network, transitions: Transitions, frames: Array
 ) -> Posteriors:
-    """`forward_backward`, with scores and expectations by node and not by state.
+    """`forward_backward` by node, for `scores` (frame, node, token) and a network for each token.
 
-    The backward pass is the forward pass's gradient: the derivative of the log likelihood by a
-    log weight is the expected number of times that the weight is used.
+    The forward pass notes what share of each node's probability came by each way. The backward
+    pass hands the occupancy back in those shares, so it needs no logarithms and cannot overflow.
     """
-    arcs = _arcs(network, transitions)
+    arcs = _arcs(networks, transitions)
+    real = jnp.arange(len(scores))[:, None] < frames
 
-    def log_likelihood(scores: Array, stay: Array) -> Array:
-        def advance(column: Array, frame: tuple[Array, Array]) -> tuple[Array, Array]:
-            staying, entering, _ = _ways_in(column, network, arcs._replace(stay=stay), logsumexp)
-            return _advanced(
-                column, logsumexp(jnp.stack([staying, entering]), axis=0) + frame[0], frame[1]
-            )
+    def advance(column: Array, frame: tuple[Array, Array]) -> tuple[Array, tuple[Array, ...]]:
+        emitted, real = frame
+        junctions, by_source = _merged(_reaching(column, arcs))
+        staying, entering = column + arcs.stay, _way_in(column, junctions, arcs) + arcs.enter
+        enters = entering > staying
+        odds = jnp.exp(jnp.where(enters, staying - entering, entering - staying))
+        following = jnp.where(enters, entering, staying) + jnp.log(1 + odds) + emitted
+        column, shift = _advanced(column, following, real)
+        return column, (
+            shift,
+            jnp.where(real, jnp.where(enters, 1, odds) / (1 + odds), 0),
+            by_source,
+        )
 
-        real = jnp.arange(len(scores)) < frames
-        last, shifts = lax.scan(advance, _first_column(stay.shape), (scores, real))
-        ending = _rows(last + arcs.leave, jnp.asarray(network.sources)[-1])
-        return shifts.sum() + logsumexp(ending) + arcs.skip_all
+    history: tuple[Array, ...]
+    last, history = lax.scan(advance, _first_column(scores.shape[1:]), (scores, real))
+    shifts, entered, by_source = history
 
-    total, (occupancy, stays) = jax.value_and_grad(log_likelihood, (0, 1))(scores, arcs.stay)
-    return Posteriors(total, occupancy, stays)
+    def step_back(occupancy: Array, shares: tuple[Array, Array]) -> tuple[Array, Array]:
+        entered, by_source = shares
+
+        def arrivals(column: Array) -> Array:
+            return _way_in(column, (_rows(column, arcs.sources) * by_source).sum(0), arcs)
+
+        (departures,) = jax.linear_transpose(arrivals, occupancy)(occupancy * entered)
+        return occupancy * (1 - entered) + departures, occupancy
+
+    ending, by_ending = _merged(_reaching(last, arcs)[:, -1])
+    is_ending = arcs.sources[:, -1, None] == jnp.arange(len(last))[:, None]
+    final = (is_ending * by_ending[:, None]).sum(0)
+    _, occupancy = lax.scan(step_back, final, (entered, by_source), reverse=True)
+    occupancy = jnp.where(real[:, None], occupancy, 0)
+    total = shifts.sum(0) + ending + arcs.skip_all
+    return Posteriors(total, occupancy, (occupancy * (1 - entered)).sum(0))
 
 
 @jax.jit
@@ -186,8 +220,11 @@ def forward_backward(
     Use `vmap` for a batch.
     """
     scores = jnp.asarray(scores, jnp.float32)
-    by_node = node_posteriors(scores[:, network.states], network, transitions, frames)
-    return by_node._replace(
-        occupancy=jnp.zeros_like(scores).at[:, network.states].add(by_node.occupancy),
-        stays=jnp.zeros_like(scores[0]).at[network.states].add(by_node.stays),
+    total, occupancy, stays = node_posteriors(
+        scores[:, network.states, None], _as_batch(network), transitions, jnp.asarray(frames)
+    )
+    return Posteriors(
+        total[0],
+        jnp.zeros_like(scores).at[:, network.states].add(occupancy[..., 0]),
+        jnp.zeros_like(scores[0]).at[network.states].add(stays[:, 0]),
     )
