@@ -106,10 +106,12 @@ class Grammar:
         # A first junction with no sources is the only way into the padding.
         closed = np.pad(np.array(sources), ((0, 0), (1, 0), (0, 0)), constant_values=-1)
         entered = [np.where(one < 0, one, one + 1) for one in junction]
+        # Nodes that emit nothing take a state that the sentence has anyway.
+        padded = stack_padded(states, length=size, fill=-1)
+        padded[:, 0] = -1
         return WordNetwork(
             Network(
-                # Nodes that emit nothing take a state that the sentence has anyway.
-                np.array([np.pad(one[1:], (1, size - len(one)), "edge") for one in states]),
+                np.where(padded < 0, padded[:, 1:2], padded),
                 stack_padded(entered, length=size),
                 closed,
                 stack_padded(optional, length=size),

@@ -21,6 +21,8 @@ from glimpsejax.settings import PRESETS, ModelSettings
 T = TypeVar("T")
 _READ_AT_ONCE = 64
 _COMMON_BAND = 0.9
+# Shorter recordings are nearly all Python to read, and threads would only queue for its lock.
+_SAMPLES_FOR_THREADS = 20_000
 
 
 class Reader(NamedTuple):
@@ -86,7 +88,10 @@ def digest(waveform: Waveform) -> str:
 
 
 def _attempts(
-    function: Callable[[Recording], T], recordings: Sequence[Recording], problems: list[str]
+    function: Callable[[Recording], T],
+    recordings: Sequence[Recording],
+    problems: list[str],
+    threaded: bool,
 ) -> Iterator[tuple[Recording, T]]:
     """Apply to every recording, and note what fails without stopping."""
 
@@ -96,17 +101,18 @@ def _attempts(
         except InputError as error:
             return error
 
-    for recording, outcome in zip(recordings, ordered_map(attempt, recordings), strict=True):
+    outcomes = (ordered_map if threaded else map)(attempt, recordings)
+    for recording, outcome in zip(recordings, outcomes, strict=True):
         if isinstance(outcome, InputError):
             problems.extend(outcome.problems)
         else:
             yield recording, outcome
 
 
-def _sample_rate(recording: Recording) -> int:
+def _rate_and_samples(recording: Recording) -> tuple[int, int]:
     with audio.open_audio(recording.path) as file:
         require_sentence_length(file.frames, file.samplerate, str(recording.path))
-        return int(file.samplerate)
+        return int(file.samplerate), int(file.frames)
 
 
 def require_sentence_length(samples: int, rate: int, name: str) -> None:
@@ -121,8 +127,8 @@ def require_sentence_length(samples: int, rate: int, name: str) -> None:
 def survey(corpus: Corpus, settings: ModelSettings, report: Report = refuse) -> Material:
     """Read every recording once, so that bad ones are found before the long work starts."""
     problems: list[str] = []
-    opened = list(_attempts(_sample_rate, corpus.recordings, problems))
-    rates = {rate for _, rate in opened}
+    opened = list(_attempts(_rate_and_samples, corpus.recordings, problems, threaded=False))
+    rates = {rate for _, (rate, _) in opened}
     if not rates:
         refuse(problems)
     reader = Reader(min(rates), len(rates) > 1, settings.stereo)
@@ -149,7 +155,8 @@ def survey(corpus: Corpus, settings: ModelSettings, report: Report = refuse) -> 
 
     usable, cuts, digests = [], [], []
     energy: NDArray[Any] = np.zeros(1)
-    for recording, measured in _attempts(measure, [one for one, _ in opened], problems):
+    threaded = sum(samples for _, (_, samples) in opened) > _SAMPLES_FOR_THREADS * len(opened)
+    for recording, measured in _attempts(measure, [one for one, _ in opened], problems, threaded):
         span, samples_digest, own_energy = measured
         usable.append(recording)
         cuts.append((span.start, span.stop))

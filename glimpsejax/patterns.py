@@ -13,17 +13,15 @@ from numpy.typing import NDArray
 
 from glimpsejax import limits, options, store
 from glimpsejax.audio import Waveform, load_signals
-from glimpsejax.batching import batch_scale, compiled, map_batches, stack_padded
+from glimpsejax.batching import stack_padded
 from glimpsejax.errors import InputError, notify
+from glimpsejax.filtering import filter_signals
 from glimpsejax.kernels import filterbank
 from glimpsejax.kernels.filterbank import FLOOR_DB, Filterbank
 
 Pattern = NDArray[np.float32]  # (frame, channel), dB
 
 DEFAULT_HIGH_HZ = 8000.0
-_ROWS = 16
-# Rows × frames in one call: enough to hide the call's cost, and little to waste on a short signal.
-_FRAMES_A_CALL = 256
 
 
 @dataclass(frozen=True)
@@ -91,12 +89,7 @@ class FrontEnd:
 
     def levels(self, waveforms: Sequence[Waveform]) -> list[Pattern]:
         """Each signal's pattern before the floor, so that a gain can still be added."""
-        rows = next((n for n in (1, 2, 4, _ROWS) if n >= len(waveforms)), _ROWS * batch_scale())
-        lengths = [len(waveform) for waveform in waveforms]
-        padded = map_batches(
-            lambda own: self._filter([waveforms[n] for n in own], rows), lengths, rows
-        )
-        return [one[: self.frames(length)] for one, length in zip(padded, lengths, strict=True)]
+        return [one[0] for one in filter_signals(_bank(self), [(x,) for x in waveforms])]
 
     def mixture_levels(
         self, pairs: Sequence[tuple[Waveform, Waveform]], snrs: NDArray[np.float64]
@@ -105,37 +98,13 @@ class FrontEnd:
 
         `snrs` is (pair, snr), and each result is (1 + snr, frame, channel).
         """
-        groups = _ROWS // 2 * batch_scale() if len(pairs) > 4 else 1
         weights = np.ones((len(pairs), 1 + snrs.shape[1], 2), np.float32)
         weights[:, 0, 0], weights[:, 1:, 1] = 0, 10 ** (-snrs / 20)
-
-        def run(own: list[int]) -> NDArray[np.float32]:
-            sources = [waveform for n in own for waveform in pairs[n]]
-            levels = self._filter(sources, 2 * groups, weights[np.resize(own, groups)])
-            return levels.reshape(groups, -1, *levels.shape[1:])
-
-        lengths = [len(speech) for speech, _ in pairs]
-        padded = map_batches(run, lengths, groups)
-        return [one[:, : self.frames(length)] for one, length in zip(padded, lengths, strict=True)]
+        return filter_signals(_bank(self), pairs, weights)
 
     def patterns(self, waveforms: Sequence[Waveform]) -> list[Pattern]:
         """Each signal's STEP."""
         return [floored(levels) for levels in self.levels(waveforms)]
-
-    def _filter(
-        self, waveforms: list[Waveform], rows: int, weights: NDArray[np.float32] | None = None
-    ) -> NDArray[np.float32]:
-        # Chunks of one size carry the filter state on, so no length compiles anything new.
-        bank, filter_chunk = _bank(self), compiled(filterbank.filter_chunk)
-        outputs = None if weights is None else weights[..., 0].size
-        state = filterbank.initial_state(bank, rows, outputs)
-        size = _FRAMES_A_CALL // min(rows, _ROWS) * self.hop
-        chunks = []
-        for start in range(0, max(map(len, waveforms)), size):
-            samples = stack_padded([x[start : start + size] for x in waveforms], rows, size)
-            state, chunk = filter_chunk(bank, state, samples, weights)
-            chunks.append(chunk)
-        return np.concatenate(chunks, axis=1)
 
 
 @lru_cache(maxsize=16)

@@ -1,5 +1,7 @@
 """The `glimpsejax` program: its commands, and how errors and notices reach the user."""
 
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Callable
@@ -72,4 +74,7 @@ for _command in (*studies.COMMANDS, *reports.COMMANDS, *measures.COMMANDS, *stag
 
 def main() -> None:
     """The entry point."""
+    # Importing JAX makes many objects and no garbage. Searching them, then and at exit, is slow.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     app(prog_name="glimpsejax")

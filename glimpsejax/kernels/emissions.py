@@ -64,10 +64,10 @@ def _span_and_spacing(gaussians: Gaussians, bounded: int) -> tuple[Array, Array]
 
 
 def knots_needed(gaussians: Gaussians, bounded: int) -> int:
-    """The smallest table, to a multiple of 64 knots, that is fully accurate. Not for `jit`."""
+    """The smallest table, to a multiple of 128 knots, that is fully accurate. Not for `jit`."""
     span, spacing = jax.jit(_span_and_spacing, static_argnums=1)(gaussians, bounded)
     steps = float(np.max(np.divide(span, spacing), initial=0))
-    return 64 * math.ceil((steps + _FLOOR_KNOTS + 2) / 64)
+    return 128 * math.ceil((steps + _FLOOR_KNOTS + 2) / 128)
 
 
 @partial(jax.jit, static_argnames=("bounded", "knots"))

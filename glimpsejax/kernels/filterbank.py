@@ -22,6 +22,8 @@ SMOOTHING_SECONDS = 0.008
 _ERB_SLOPE = 4.37e-3
 # Shorter blocks spend their time moving state, and longer ones compiling.
 _BLOCK_LENGTHS = range(32, 15, -1)
+# Channels are padded to whole vectors, as each odd one would cost as much as a vector does.
+_LANES = 8
 # Keeps the square root's gradient finite on silence; 180 dB below the floor.
 _TINY_POWER = 1e-30
 
@@ -75,6 +77,7 @@ def design_filterbank(sample_rate: float, centres_hz: NDArray[np.float64]) -> Fi
     """Design the filters in float64, outside `jit`. A sine of amplitude A at a centre reads A."""
     centres_hz = np.asarray(centres_hz, np.float64)
     poles = np.exp(2 * np.pi * (1j * centres_hz - bandwidth_hz(centres_hz)) / sample_rate)
+    poles = np.pad(poles, (0, -len(poles) % _LANES), "edge")
     decay = math.exp(-1 / (SMOOTHING_SECONDS * sample_rate))
     hop = hop_length(sample_rate)
     length = min(_BLOCK_LENGTHS, key=lambda length: hop % length)
@@ -82,7 +85,7 @@ def design_filterbank(sample_rate: float, centres_hz: NDArray[np.float64]) -> Fi
         block=_design_block(poles, decay, length),
         last_block=_design_block(poles, decay, hop % length) if hop % length else None,
         hop=hop,
-        channels=len(poles),
+        channels=len(centres_hz),
         decay=decay,
     )
 
@@ -151,9 +154,10 @@ def _jump(block: _Block, stages: Array, samples: Array) -> Array:
 
 def initial_state(bank: Filterbank, signals: int, outputs: int | None = None) -> FilterState:
     """Filters at rest. `outputs` is the number of weighted sums, where `filter_chunk` makes any."""
+    channels = jnp.shape(bank.block.drive)[-1]
     return FilterState(
-        np.zeros((signals, 8, bank.channels), np.float32),
-        np.zeros((outputs or signals, bank.channels), np.float32),
+        np.zeros((signals, 8, channels), np.float32),
+        np.zeros((outputs or signals, channels), np.float32),
     )
 
 
@@ -194,7 +198,7 @@ def filter_chunk(
 
     frames = samples.reshape(signals, -1, hop).swapaxes(0, 1)
     state, amplitudes = lax.scan(jax.checkpoint(next_frame), state, frames)
-    return state, 20 * jnp.log10(amplitudes.swapaxes(0, 1))
+    return state, 20 * jnp.log10(amplitudes.swapaxes(0, 1)[..., : bank.channels])
 
 
 def step(waveforms: ArrayLike, bank: Filterbank) -> Array:

@@ -1,6 +1,7 @@
 """The long-term spectrum of speech, and noise shaped to it."""
 
 import math
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +19,17 @@ SPECTRUM_FILE = "noise_spectrum.nc"
 _WINDOW_SECONDS = 0.064
 
 
+@cache
+def _hann(size: int) -> Waveform:
+    return np.hanning(size + 1)[:-1].astype(np.float32)
+
+
 def energy_spectrum(waveform: Waveform, rate: int) -> NDArray[np.float64]:
     """Energy by frequency, up to a constant; those of several recordings add."""
     size = 1 << math.ceil(math.log2(_WINDOW_SECONDS * rate))
     # Squared Hann windows a quarter apart sum to a constant, so every sample counts equally.
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(waveform, size), size)[:: size // 4]
-    spectra = scipy.fft.rfft(windows * np.hanning(size + 1)[:-1].astype(np.float32))
+    spectra = scipy.fft.rfft(windows * _hann(size))
     return np.asarray((spectra.real**2 + spectra.imag**2).sum(0), np.float64)
 
 

@@ -1,5 +1,6 @@
 """The mixtures that the model heard, as files for a listening test."""
 
+import io
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -48,9 +49,11 @@ def stimuli(
     rows = []
     for number, (row, mixture) in enumerate(_mixtures(plan), 1):
         name = f"{number:0{len(str(len(peaks)))}}.wav"
+        # In memory, since libsndfile would wait for the disk after every file.
+        encoded, rate = io.BytesIO(), plan.material.front_end.sample_rate
+        soundfile.write(encoded, mixture * audio.gain(gain_db), rate, "PCM_24", format="WAV")
         with store.replacing(folder / name, durable=False) as partial:
-            rate = plan.material.front_end.sample_rate
-            soundfile.write(partial, mixture * audio.gain(gain_db), rate, "PCM_24", format="WAV")
+            partial.write_bytes(encoded.getbuffer())
         rows.append({"stimulus": name, **row, "gain_db": gain_db})
     table = pd.DataFrame(rows)
     write_csv(table, folder / TABLE_FILE)

@@ -4,7 +4,8 @@ import soxr
 
 import glimpsejax as gj
 import references
-from glimpsejax.patterns import FrontEnd
+from glimpsejax import filtering
+from glimpsejax.patterns import FrontEnd, floored
 
 RATES = (8_000, 22_050, 25_000, 96_000)  # 22,050 Hz has a hop that needs a short last block
 
@@ -82,3 +83,18 @@ def test_very_low_centres_stay_stable_at_a_high_rate():
     patterns = gj.step(noise, 96_000, low_hz=5)
     expected = references.step(noise[0], 96_000, patterns["channel"].values[:3])
     references.assert_steps_agree(patterns.values[0, :, :3], expected)
+
+
+@pytest.mark.parametrize("channels", [1, 13])
+def test_a_long_signal_filtered_in_pieces_is_the_convolution_of_the_whole(channels, monkeypatch):
+    monkeypatch.setattr(filtering, "_LONGEST_WHOLE", 100)
+    monkeypatch.setattr(filtering, "_PIECE_FRAMES", 40)
+    # Loud bursts 0.1 s before each cut, in a quiet that would show a lead-in that is too short.
+    speech, noise = np.random.default_rng(2).normal(size=(2, 16_333)).astype(np.float32)
+    speech *= np.where(np.arange(len(speech)) // 80 % 40 == 30, 1, 3e-4).astype(np.float32)
+    front_end = FrontEnd(8000, channels, 5, 4000)
+    short, long = front_end.levels([speech[:999], speech])
+    (mixed,) = front_end.mixture_levels([(speech, noise)], np.array([[80.0]]))
+    for ours, signal in ((short, speech[:999]), (long, speech), (mixed[1], speech + noise / 1e4)):
+        expected = references.step(signal, 8000, front_end.centres)
+        references.assert_steps_agree(floored(ours), expected)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import glimpsejax as gj
-from glimpsejax import streams
+from glimpsejax import filtering, streams
 from glimpsejax.glimpses import tang_cooke
 
 RATE = 16000
@@ -13,6 +13,8 @@ RATE = 16000
 @pytest.fixture(autouse=True)
 def _everything_is_long(monkeypatch):
     monkeypatch.setattr(streams, "LONG_SECONDS", 0.5)
+    monkeypatch.setattr(filtering, "_LONGEST_WHOLE", 50)
+    monkeypatch.setattr(filtering, "_PIECE_FRAMES", 48)
     monkeypatch.setattr(streams, "_BLOCK", 7001)
     monkeypatch.setattr(streams, "_SKETCH_SAMPLES", 5000)
 
