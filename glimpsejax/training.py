@@ -161,7 +161,7 @@ def padded_batches(
 ) -> list[Batch]:
     """Put the tokens on the device, in the batches that `order` lists."""
     networks, rows = grammar.sentence_networks(sentences).network, batch_rows(grammar)
-    distinct = _distinct_states(np.asarray(networks.states), grammar)
+    distinct = distinct_states(np.asarray(networks.states), grammar)
 
     def batch(indices: list[int]) -> Batch:
         chosen = [patterns[index] for index in indices]
@@ -177,7 +177,8 @@ def padded_batches(
     return list(ordered_map(batch, order))
 
 
-def _distinct_states(states: NDArray[np.int32], grammar: Grammar) -> kernels.Distinct:
+def distinct_states(states: NDArray[np.int32], grammar: Grammar) -> kernels.Distinct:
+    """From the state of each node, (sentence, node), the states that each sentence uses."""
     found, places = zip(*(np.unique(own, return_inverse=True) for own in states), strict=True)
     # Sized for the longest sentence possible, so that all folds share their kernels.
     most = len(set(np.asarray(grammar.network(grammar.longest).network.states)[1:]))

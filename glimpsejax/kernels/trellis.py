@@ -55,7 +55,7 @@ class _Arcs(NamedTuple):
     Skips weigh nothing: `enter` holds odds and `skip_all` the rest.
     """
 
-    junction: Array  # (node, batch)
+    way_in: Array  # (node, batch): the node before, or a junction counted on after the nodes
     sources: Array  # (source, junction, batch)
     stay: Array  # (node, batch)
     enter: Array  # (node, batch), with leaving the node before where that is the way in
@@ -71,7 +71,7 @@ def _arcs(network: Network, transitions: Transitions) -> _Arcs:
     leave = jnp.log1p(-stay).at[0].set(0)
     enter = jnp.where(network.optional, jnp.log(visit) - skip, 0)
     return _Arcs(
-        junction=junction,
+        way_in=jnp.where(junction < 0, jnp.arange(len(stay)) - 1, len(stay) + junction),
         sources=sources,
         stay=jnp.log(stay).at[0].set(IMPOSSIBLE),
         enter=(enter + jnp.where(junction < 0, jnp.roll(leave, 1), 0)).at[0].set(IMPOSSIBLE),
@@ -94,8 +94,7 @@ def _rows(values: Array, indices: Array) -> Array:
 
 def _way_in(column: Array, junctions: Array, arcs: _Arcs) -> Array:
     """For each node, the value at the junction or the node that it is entered from."""
-    before = jnp.roll(column, 1, axis=0)
-    return jnp.where(arcs.junction >= 0, _rows(junctions, arcs.junction), before)
+    return _rows(jnp.concatenate([column, junctions]), arcs.way_in)
 
 
 def _reaching(column: Array, arcs: _Arcs) -> Array:

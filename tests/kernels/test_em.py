@@ -1,9 +1,12 @@
 import jax
 import numpy as np
 import pytest
+from scipy.special import logsumexp
+from scipy.stats import norm
 
 from glimpsejax import kernels
-from glimpsejax.grammar import Grammar, State
+from glimpsejax.grammar import PAUSE, SILENCE, Grammar, State
+from glimpsejax.training import distinct_states
 
 STATES = tuple(State(word, "", 0) for word in ("heard", "heard", "unheard"))
 GRAMMAR = Grammar(("word",), ("word",), (("heard", "unheard"),), STATES)
@@ -61,3 +64,41 @@ def test_statistics_add_over_batches_and_ignore_padded_rows(tokens):
     ]
     for total, first, second in zip(whole, *halves, strict=True):
         np.testing.assert_allclose(first + second, total, rtol=1e-5, atol=1e-3)
+
+
+@pytest.mark.parametrize("backend, length", [("cpu", 21), ("gpu", 22)])
+def test_statistics_of_mixtures_with_recurring_states_follow_their_definition(
+    backend, length, monkeypatch
+):
+    # Each layout has its own length, or `jit` would reuse the other's trace.
+    monkeypatch.setattr(jax, "default_backend", lambda: backend)
+    sizes = {"a": 1, "b": 3, SILENCE: 3, PAUSE: 1}
+    states = tuple(State(word, "", 0) for word, size in sizes.items() for _ in range(size))
+    grammar = Grammar(("1", "2", "3"), ("1",), (("a", "b"),) * 3, states)
+    random, frames = np.random.default_rng(length), np.array([length, 12, 17, 0])
+    features = random.normal(-50, 3, (4, length, 2)).astype(np.float32)
+    weights, means = random.dirichlet([3, 3, 3], 8), random.normal(-50, 3, (8, 3, 2))
+    variances = random.uniform(2, 9, means.shape)
+    gaussians = kernels.Gaussians(*(x.astype(np.float32) for x in (weights, means, variances)))
+    transitions = kernels.Transitions(*random.uniform(0.2, 0.8, (2, 8)).astype(np.float32))
+    networks = grammar.sentence_networks(["bab", "aaa", "abb", "aaa"]).network
+
+    total, moments, stays = 0, 0, 0
+    for row, count in enumerate(frames[:3]):
+        terms = norm.logpdf(features[row, :, None, None], means, variances**0.5).sum(-1)
+        scores = logsumexp(terms + np.log(weights), axis=-1)
+        network = kernels.Network(*(values[row] for values in networks))
+        found = kernels.forward_backward(scores, network, transitions, count)
+        shares = weights * np.exp(terms - scores[..., None]) * found.occupancy[..., None]
+        centred = features[row] - means.mean((0, 1))
+        moments += np.einsum("fsm,fd->smd", shares, np.c_[centred**2, centred, np.ones(length)])
+        total, stays = total + found.log_likelihood, stays + found.stays
+
+    for distinct in (None, distinct_states(networks.states, grammar)):
+        ours = kernels.expected_statistics(
+            gaussians, transitions, features, networks, frames, distinct
+        )
+        assert ours.log_likelihood == pytest.approx(float(total), rel=1e-5)
+        np.testing.assert_allclose(ours.moments, moments, rtol=1e-3, atol=1e-3)
+        np.testing.assert_allclose(ours.stays, stays, atol=1e-3)
+        np.testing.assert_array_equal(ours.offers, [0, 0, 0, 0, 6, 0, 0, 6])

@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pytest
 
@@ -70,3 +71,26 @@ def test_a_sweep_that_reuses_frames_gives_each_settings_own_scores(
         for setting in (([0, 3], [0, 5]), (3, 5))
     )
     assert swept["log_likelihood"].sel(threshold=3, min_area=5).equals(alone["log_likelihood"])
+
+
+@pytest.mark.parametrize("backend, states", [("cpu", 101), ("gpu", 102)])
+def test_tiles_of_several_components_follow_the_equations(backend, states, monkeypatch):
+    # Each layout has its own size, or `jit` would reuse the other's trace.
+    monkeypatch.setattr(jax, "default_backend", lambda: backend)
+    random = np.random.default_rng(states)
+    means, variances = (
+        random.normal(-50, 8, (states, 6, 21)),
+        random.uniform(9, 60, (states, 6, 21)),
+    )
+    parts = random.dirichlet(np.ones(6), states), means, variances
+    gaussians = kernels.Gaussians(*(x.astype(np.float32) for x in parts))
+    emissions = kernels.prepare_emissions(gaussians, 18, 192)
+    assert len(emissions.table) == 3
+    levels = random.normal(-50, 8, (2, 150, 21)).astype(np.float32)
+    reliable = random.random(levels.shape) < 0.2
+    scores = kernels.state_log_likelihoods(emissions, levels, reliable, np.array([130, 150]))
+    assert not scores[0, 130:].any()
+    references.assert_likelihoods_agree(
+        scores[1, ::5],
+        references.state_log_likelihoods(levels[1, ::5], reliable[1, ::5], 18, *gaussians),
+    )

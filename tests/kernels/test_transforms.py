@@ -57,7 +57,8 @@ def every_kernel(model):
 
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
-def test_kernels_lower_for_accelerators_with_full_precision_products(platform, model):
+def test_kernels_lower_for_accelerators_with_full_precision_products(platform, model, monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: platform)
     products = []
     for kernel, *arguments in every_kernel(model):
         text = jax.export.export(jax.jit(kernel), platforms=[platform])(*arguments).mlir_module()

@@ -2,6 +2,7 @@
 
 from itertools import combinations, product
 
+import jax
 import numpy as np
 import pytest
 from scipy.special import logsumexp
@@ -66,3 +67,14 @@ def test_a_recording_too_short_for_any_path_scores_as_impossible():
     network, half = GRAMMAR.network().network, np.full(len(STATES), 0.5, np.float32)
     scores = np.zeros((PADDED, len(STATES)), np.float32)
     assert kernels.viterbi(scores, network, kernels.Transitions(half, half), 2).score < -1e29
+
+
+def test_the_gradient_of_the_log_likelihood_is_the_occupancy_even_where_paths_tie():
+    network, half = GRAMMAR.network().network, np.full(len(STATES), 0.5, np.float32)
+
+    def posteriors(scores):
+        return kernels.forward_backward(scores, network, kernels.Transitions(half, half), FRAMES)
+
+    scores = np.zeros((PADDED, len(STATES)), np.float32)
+    gradient = jax.grad(lambda scores: posteriors(scores).log_likelihood)(scores)
+    np.testing.assert_allclose(gradient, posteriors(scores).occupancy, atol=1e-5)
