@@ -61,6 +61,11 @@ def cases(data: Path, work: Path) -> Iterator[Case]:
         lambda: gj.glimpse_table(sentence.parent, noise),
     )
     yield (
+        "10 minutes",
+        ("solve-snr", long, long_noise, "--proportion=0.2"),
+        lambda: gj.snr_for_proportion(long, long_noise, proportion=0.2),
+    )
+    yield (
         "a sentence",
         ("enhance", sentence, noise, "--out", out),
         lambda: gj.enhance(sentence, noise),
@@ -88,6 +93,8 @@ def cases(data: Path, work: Path) -> Iterator[Case]:
         lambda: ga.fit(gj.load_results(study), scores),
     )
     yield "that sweep", ("report", study), None
+    yield "one trial of it", ("inspect", study), lambda: gj.inspect(study)
+    yield "3,000 digits", ("acoustics", study, "--overwrite"), None
     yield "7,200 mixtures", ("stimuli", study, "--out", out), None
     yield "450 sentences", ("demo", "--out", out), None
 
