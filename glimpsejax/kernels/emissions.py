@@ -89,8 +89,9 @@ def prepare_emissions(gaussians: Gaussians, bounded: int, knots: int = 448) -> E
 
     quadratics = quadratic_terms(gaussians).transpose(3, 0, 2, 1).reshape(-1, 3, size)
     span, spacing = _span_and_spacing(gaussians, bounded)
-    spacing = jnp.maximum(spacing, span / (knots - _FLOOR_KNOTS - 2))
-    places = (jnp.arange(-1, knots + 1, dtype=jnp.float32) - _FLOOR_KNOTS) / _KNOTS_PER_E
+    # Spare knots buy accuracy, until their extra rows would crowd the cache.
+    spacing = jnp.maximum(0.7 * spacing, span / (knots - _FLOOR_KNOTS - 2))
+    places = (jnp.arange(-2, knots + 2, dtype=jnp.float32) - _FLOOR_KNOTS) / _KNOTS_PER_E
     heights = _KNOTS_PER_E * spacing[:, None] * jax.nn.softplus(places)
     means, variances = (
         values[..., :bounded].T.reshape(bounded, 1, size)
@@ -102,8 +103,10 @@ def prepare_emissions(gaussians: Gaussians, bounded: int, knots: int = 448) -> E
     values = lax.map(
         lambda channel: _log_mass(*channel), (heights[..., None], deviations, low, log_ndtr(low))
     )
-    # These B-spline coefficients reproduce any quadratic exactly, and so Eq. 4's far tail.
-    spline = values[:, 1:-1] - jnp.diff(values, n=2, axis=1) / 8
+    # These B-spline coefficients reproduce any quadratic exactly, and so Eq. 4's far tail. The
+    # last term removes a bias at the bend, which would add up over channels and frames.
+    bends = jnp.diff(values, n=2, axis=1)
+    spline = values[:, 2:-2] - bends[:, 1:-1] / 8 + jnp.diff(bends, n=2, axis=1) * (37 / 1920)
     return Emissions(
         log_weights=jnp.log(gaussians.weights).T,
         centre=feature_centre(gaussians),

@@ -182,11 +182,8 @@ def node_posteriors(
         odds = jnp.exp(jnp.where(enters, staying - entering, entering - staying))
         following = jnp.where(enters, entering, staying) + jnp.log(1 + odds) + emitted
         column, shift = _advanced(column, following, real)
-        return column, (
-            shift,
-            jnp.where(real, jnp.where(enters, 1, odds) / (1 + odds), 0),
-            by_source,
-        )
+        entered = jnp.where(real, jnp.where(enters, 1, odds) / (1 + odds), 0)
+        return column, (shift, entered, by_source)
 
     history: tuple[Array, ...]
     last, history = lax.scan(advance, _first_column(scores.shape[1:]), (scores, real))

@@ -94,3 +94,16 @@ def test_tiles_of_several_components_follow_the_equations(backend, states, monke
         scores[1, ::5],
         references.state_log_likelihoods(levels[1, ::5], reliable[1, ::5], 18, *gaussians),
     )
+
+
+def test_the_tables_errors_do_not_add_up_over_frames():
+    # A bias would favour some states in every frame, and so change words that nearly tie.
+    gaussians = kernels.Gaussians(
+        np.ones((1, 1)), np.full((1, 1, 1), -50.0), np.full((1, 1, 1), 4.0)
+    )
+    emissions = kernels.prepare_emissions(gaussians, 1, 102)
+    assert emissions.spacing == 2
+    levels = np.linspace(-49, -47, 200, endpoint=False, dtype=np.float32)[:, None]
+    errors = kernels.state_log_likelihoods(emissions, levels, levels > 0)
+    errors -= references.state_log_likelihoods(levels, levels > 0, 1, *gaussians)
+    assert abs(errors.mean()) < 1e-4
