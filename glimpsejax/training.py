@@ -171,8 +171,8 @@ def padded_batches(
             features, _ = compiled(kernels.append_deltas)(
                 features, np.ones(features.shape, bool), frames
             )
-        own = jax.tree.map(lambda values: values[np.resize(indices, rows)], (networks, distinct))
-        return Batch(*jax.device_put((features, own[0], frames, own[1])))
+        own, used = jax.tree.map(lambda x: x[np.resize(indices, rows)], (networks, distinct))
+        return Batch(*jax.device_put((features, own, frames, used)))
 
     return list(ordered_map(batch, order))
 

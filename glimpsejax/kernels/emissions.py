@@ -28,19 +28,17 @@ _LOG_NO_MASS = math.log(1e-300)
 _KNOTS_PER_E = 4
 _FLOOR_KNOTS = 60
 _WIDEST_SPACING_DB = 2.0
-_NARROWEST_TILE = 192
+_TILE_COLUMNS = 256
+_VECTOR_COLUMNS = 16
 
 
 class Emissions(NamedTuple):
-    """A model's Gaussians, laid out for scoring by `prepare_emissions`.
-
-    A tile is one or more components of every state, and a column is one Gaussian of a tile.
-    """
+    """A model's Gaussians, laid out for scoring by `prepare_emissions`."""
 
     log_weights: Array  # (component, state)
     centre: Array  # (feature,)
-    quadratics: Array  # (tile, unbounded feature × 3, column)
-    table: Array  # (tile, bounded feature, 3 + knot, column)
+    quadratics: Array  # (unbounded feature × 3, component × state)
+    table: Array  # (tile, bounded feature, 3 + knot, column); tile × column is component × state
     spacing: Array  # (bounded feature,), dB between knots
 
 
@@ -70,6 +68,15 @@ def knots_needed(gaussians: Gaussians, bounded: int) -> int:
     return 128 * math.ceil((steps + _FLOOR_KNOTS + 2) / 128)
 
 
+def _tiled(table: Array) -> Array:
+    """Cut the last axis into tiles whose rows stay in the cache, padded to whole vectors."""
+    *leading, size = table.shape
+    tiles = max(1, round(size / _TILE_COLUMNS))
+    columns = _VECTOR_COLUMNS * math.ceil(size / tiles / _VECTOR_COLUMNS)
+    padded = jnp.pad(table, [(0, 0), (0, 0), (0, tiles * columns - size)])
+    return jnp.moveaxis(padded.reshape(*leading, tiles, columns), -2, 0)
+
+
 @partial(jax.jit, static_argnames=("bounded", "knots"))
 def prepare_emissions(gaussians: Gaussians, bounded: int, knots: int = 448) -> Emissions:
     """Lay out a model for `state_log_likelihoods`, once.
@@ -79,14 +86,7 @@ def prepare_emissions(gaussians: Gaussians, bounded: int, knots: int = 448) -> E
     and 0 for `only`. The default `knots` serves deviations down to 0.5 dB, the least that
     training gives. `knots_needed` sizes the table for a given model.
     """
-    components, size = gaussians.weights.shape[1], gaussians.weights.size
-    most = max(1, size // _NARROWEST_TILE)
-    tiles = max(n for n in range(1, most + 1) if components % n == 0)
-
-    def tiled(values: Array) -> Array:
-        """From (..., component × state) to (tile, ..., column)."""
-        return jnp.moveaxis(values.reshape(*values.shape[:-1], tiles, size // tiles), -2, 0)
-
+    size = gaussians.weights.size
     quadratics = quadratic_terms(gaussians).transpose(3, 0, 2, 1).reshape(-1, 3, size)
     span, spacing = _span_and_spacing(gaussians, bounded)
     # Spare knots buy accuracy, until their extra rows would crowd the cache.
@@ -110,8 +110,8 @@ def prepare_emissions(gaussians: Gaussians, bounded: int, knots: int = 448) -> E
     return Emissions(
         log_weights=jnp.log(gaussians.weights).T,
         centre=feature_centre(gaussians),
-        quadratics=tiled(quadratics[bounded:].reshape(-1, size)),
-        table=tiled(jnp.concatenate([quadratics[:bounded], spline], axis=1)),
+        quadratics=quadratics[bounded:].reshape(-1, size),
+        table=_tiled(jnp.concatenate([quadratics[:bounded], spline], axis=1)),
         spacing=spacing,
     )
 
@@ -125,8 +125,8 @@ def _powers(centred: Array) -> Array:
     return jnp.stack([centred**2, centred, jnp.ones_like(centred)], axis=-1)
 
 
-def _add_bounded(totals: Array, emissions: Emissions, levels: Array, reliable: Array) -> Array:
-    """Add each bounded channel's three table rows to `totals`, (tile, frame, column)."""
+def _bounded_terms(emissions: Emissions, levels: Array, reliable: Array) -> Array:
+    """The sum of each bounded channel's three table rows, (frame, Gaussian)."""
     tiles, channels, rows, columns = emissions.table.shape
     height = jnp.maximum(levels - FLOOR_DB, 1e-6) / emissions.spacing
     place = _FLOOR_KNOTS + height + _KNOTS_PER_E * jnp.log(-jnp.expm1(-height / _KNOTS_PER_E))
@@ -145,10 +145,9 @@ def _add_bounded(totals: Array, emissions: Emissions, levels: Array, reliable: A
 
     def add_group(totals: Array, group: tuple[Array, Array]) -> tuple[Array, None]:
         for row, weight in zip(*group, strict=True):
+            in_tiles = tile_rows[:, None] + row
             for term in range(3):
-                totals += weight[:, term, None] * table.at[tile_rows[:, None] + row + term].get(
-                    **IN_BOUNDS
-                )
+                totals += weight[:, term, None] * table.at[in_tiles + term].get(**IN_BOUNDS)
         return totals, None
 
     def grouped(values: Array) -> Array:
@@ -157,30 +156,26 @@ def _add_bounded(totals: Array, emissions: Emissions, levels: Array, reliable: A
         spare = [(0, -channels % size)] + [(0, 0)] * (values.ndim - 1)
         return jnp.pad(values, spare).reshape(-1, size, *values.shape[1:])
 
-    totals, _ = lax.scan(add_group, totals, (grouped(first_row), grouped(weights)))
-    return totals
+    zeros = jnp.zeros((tiles, len(levels), columns), jnp.float32)
+    totals, _ = lax.scan(add_group, zeros, (grouped(first_row), grouped(weights)))
+    totals = lax.collapse(totals.swapaxes(0, 1), 1)[:, : emissions.log_weights.size]
+    return totals + _LOG_NO_MASS * empty.sum(1, keepdims=True, dtype=jnp.float32)
 
 
 def _score_block(emissions: Emissions, features: Array, reliable: Array) -> Array:
-    tiles, bounded, _, columns = emissions.table.shape
-    components = len(emissions.log_weights)
+    bounded = emissions.table.shape[1]
+    totals = jnp.tile(emissions.log_weights.ravel(), (len(features), 1))
 
-    def unbounded() -> Array:
+    def add_unbounded(totals: Array) -> Array:
         powers = _powers((features - emissions.centre)[:, bounded:])
         powers = jnp.where(reliable[:, bounded:, None], powers, 0).reshape(len(features), -1)
-        terms: Array = lax.map(partial(jnp.dot, powers, precision="highest"), emissions.quadratics)
-        return terms
+        return totals + jnp.dot(powers, emissions.quadratics, precision="highest")
 
-    totals = jnp.zeros((tiles, len(features), columns), jnp.float32)
-    if bounded < features.shape[1]:
-        totals = lax.cond(reliable[:, bounded:].any(), unbounded, partial(jnp.zeros_like, totals))
     if bounded:
-        totals = _add_bounded(totals, emissions, features[:, :bounded], reliable[:, :bounded])
-    terms = [x for tile in totals for x in jnp.split(tile, components // tiles, axis=1)]
-    empty = (~reliable & (features <= FLOOR_DB))[:, :bounded].sum(
-        1, keepdims=True, dtype=jnp.float32
-    )
-    return log_sum([*map(jnp.add, terms, emissions.log_weights)]) + _LOG_NO_MASS * empty
+        totals += _bounded_terms(emissions, features[:, :bounded], reliable[:, :bounded])
+    if bounded < features.shape[1]:
+        totals = lax.cond(reliable[:, bounded:].any(), add_unbounded, lambda same: same, totals)
+    return log_sum(jnp.split(totals, len(emissions.log_weights), axis=1))
 
 
 @jax.jit

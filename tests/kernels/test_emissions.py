@@ -74,7 +74,7 @@ def test_a_sweep_that_reuses_frames_gives_each_settings_own_scores(
 
 
 @pytest.mark.parametrize("backend, states", [("cpu", 101), ("gpu", 102)])
-def test_tiles_of_several_components_follow_the_equations(backend, states, monkeypatch):
+def test_a_table_of_several_padded_tiles_follows_the_equations(backend, states, monkeypatch):
     # Each layout has its own size, or `jit` would reuse the other's trace.
     monkeypatch.setattr(jax, "default_backend", lambda: backend)
     random = np.random.default_rng(states)
@@ -85,7 +85,7 @@ def test_tiles_of_several_components_follow_the_equations(backend, states, monke
     parts = random.dirichlet(np.ones(6), states), means, variances
     gaussians = kernels.Gaussians(*(x.astype(np.float32) for x in parts))
     emissions = kernels.prepare_emissions(gaussians, 18, 192)
-    assert len(emissions.table) == 3
+    assert len(emissions.table) == 2
     levels = random.normal(-50, 8, (2, 150, 21)).astype(np.float32)
     reliable = random.random(levels.shape) < 0.2
     scores = kernels.state_log_likelihoods(emissions, levels, reliable, np.array([130, 150]))
