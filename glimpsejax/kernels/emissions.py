@@ -118,7 +118,7 @@ def prepare_emissions(gaussians: Gaussians, bounded: int, knots: int = 448) -> E
 
 def _at_once() -> tuple[int, int]:
     """The frames and channels of one step. On a CPU, its table rows fit the first cache."""
-    return (256, 4) if fits_caches() else (16_384, 16)
+    return (128, 4) if fits_caches() else (16_384, 16)
 
 
 def _powers(centred: Array) -> Array:
