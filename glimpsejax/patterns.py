@@ -104,7 +104,7 @@ class FrontEnd:
 
     def patterns(self, waveforms: Sequence[Waveform]) -> list[Pattern]:
         """Each signal's STEP."""
-        return [floored(levels) for levels in self.levels(waveforms)]
+        return [np.maximum(levels, FLOOR_DB, out=levels) for levels in self.levels(waveforms)]
 
 
 @lru_cache(maxsize=16)
