@@ -11,7 +11,7 @@ from glimpsejax.kernels.em import (
     reestimate,
     split_heaviest,
 )
-from glimpsejax.kernels.emissions import Emissions, prepare_emissions, state_log_likelihoods
+from glimpsejax.kernels.emissions import Emissions, prepare_emissions
 from glimpsejax.kernels.filterbank import (
     FLOOR_DB,
     Filterbank,
@@ -20,6 +20,7 @@ from glimpsejax.kernels.filterbank import (
     step,
 )
 from glimpsejax.kernels.gaussians import Gaussians
+from glimpsejax.kernels.likelihoods import state_log_likelihoods
 from glimpsejax.kernels.masks import Glimpses, glimpse_mask, label_regions
 from glimpsejax.kernels.soft import soft_mask, step_by_fft
 from glimpsejax.kernels.trellis import (

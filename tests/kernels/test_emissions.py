@@ -85,7 +85,7 @@ def test_a_table_of_several_padded_tiles_follows_the_equations(backend, states, 
     parts = random.dirichlet(np.ones(6), states), means, variances
     gaussians = kernels.Gaussians(*(x.astype(np.float32) for x in parts))
     emissions = kernels.prepare_emissions(gaussians, 18, 192)
-    assert len(emissions.table) == 2
+    assert emissions.table.shape[1] == 2
     levels = random.normal(-50, 8, (2, 150, 21)).astype(np.float32)
     reliable = random.random(levels.shape) < 0.2
     scores = kernels.state_log_likelihoods(emissions, levels, reliable, np.array([130, 150]))
