@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import reduce
 from typing import Any, NamedTuple
 
 import jax
@@ -12,7 +11,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from glimpsejax.kernels.gaussians import Gaussians, feature_centre, quadratic_terms
-from glimpsejax.kernels.primitives import IN_BOUNDS, fits_caches
+from glimpsejax.kernels.primitives import IN_BOUNDS, fits_caches, log_sum_and_shares
 from glimpsejax.kernels.trellis import Network, Transitions, node_posteriors
 
 # With fewer expected frames than this, a state or component keeps its old values.
@@ -64,10 +63,7 @@ def _score(gaussians: Gaussians, features: Array, states: Array) -> tuple[Array,
         for power, coefficients in ((centred**2, square), (centred, linear)):
             own = coefficients.at[states].get(**IN_BOUNDS)
             terms += jnp.einsum("...pmd,...fd->...pmf", own, power, precision="highest")
-        top = reduce(jnp.maximum, jnp.unstack(terms, axis=-2))
-        densities = jnp.exp(terms - top[..., None, :])
-        total = reduce(jnp.add, jnp.unstack(densities, axis=-2))
-        return top + jnp.log(total), densities / total[..., None, :]
+        return log_sum_and_shares(terms, axis=-2)
 
     scores, shares = lax.map(score, _in_groups(features, states))
     return lax.collapse(scores, 0, -2), lax.collapse(shares, 0, -3)

@@ -10,12 +10,28 @@ from jax import Array, lax
 
 # For `array.at[...]` with indices that are valid by construction. Checks would double its cost.
 IN_BOUNDS: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
+_MOST_UNROLLED = 16
 
 
 def log_sum(terms: Sequence[Array]) -> Array:
     """log Σ exp of a few arrays, elementwise: one loop, where a reduction would make several."""
     top = lax.stop_gradient(reduce(jnp.maximum, terms))
     return top + jnp.log(sum(jnp.exp(term - top) for term in terms))
+
+
+def log_sum_and_shares(terms: Array, axis: int) -> tuple[Array, Array]:
+    """log Σ exp along an axis, and each term's share of the sum."""
+
+    def over_axis(operation: Any, values: Array) -> Array:
+        # A reduction over a few terms would cost more than the terms do.
+        if values.shape[axis] > _MOST_UNROLLED:
+            return operation.reduce(values, axis, keepdims=True)
+        return jnp.expand_dims(reduce(operation, jnp.unstack(values, axis=axis)), axis)
+
+    top = lax.stop_gradient(over_axis(jnp.maximum, terms))
+    scaled = jnp.exp(terms - top)
+    total = over_axis(jnp.add, scaled)
+    return (top + jnp.log(total)).squeeze(axis), scaled / total
 
 
 def fits_caches() -> bool:

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from glimpsejax.kernels.primitives import IN_BOUNDS, log_sum
+from glimpsejax.kernels.primitives import IN_BOUNDS, log_sum_and_shares
 
 # Stands for log 0. It is finite so that differences and gradients never become NaN.
 IMPOSSIBLE = -1e30
@@ -156,13 +156,6 @@ def viterbi(
     return BestPath(jnp.where(real, nodes, -1).T.reshape(*leading, length), total.reshape(leading))
 
 
-def _merged(reaching: Array) -> tuple[Array, Array]:
-    """The log sum over the first axis, and each term's share of it."""
-    # A reduction over two terms would cost more than the terms do.
-    total = log_sum(jnp.unstack(reaching)) if len(reaching) < 4 else jax.nn.logsumexp(reaching, 0)
-    return total, jnp.exp(reaching - total)
-
-
 def node_posteriors(
     scores: Array, networks: Network, transitions: Transitions, frames: Array
 ) -> Posteriors:
@@ -176,13 +169,11 @@ def node_posteriors(
 
     def advance(column: Array, frame: tuple[Array, Array]) -> tuple[Array, tuple[Array, ...]]:
         emitted, real = frame
-        junctions, by_source = _merged(_reaching(column, arcs))
+        junctions, by_source = log_sum_and_shares(_reaching(column, arcs), 0)
         staying, entering = column + arcs.stay, _way_in(column, junctions, arcs) + arcs.enter
-        enters = entering > staying
-        odds = jnp.exp(jnp.where(enters, staying - entering, entering - staying))
-        following = jnp.where(enters, entering, staying) + jnp.log(1 + odds) + emitted
-        column, shift = _advanced(column, following, real)
-        entered = jnp.where(real, jnp.where(enters, 1, odds) / (1 + odds), 0)
+        merged, shares = log_sum_and_shares(jnp.stack([staying, entering]), 0)
+        column, shift = _advanced(column, merged + emitted, real)
+        entered = jnp.where(real, shares[1], 0)
         return column, (shift, entered, by_source)
 
     history: tuple[Array, ...]
@@ -198,7 +189,7 @@ def node_posteriors(
         (departures,) = jax.linear_transpose(arrivals, occupancy)(occupancy * entered)
         return occupancy * (1 - entered) + departures, occupancy
 
-    ending, by_ending = _merged(_reaching(last, arcs)[:, -1])
+    ending, by_ending = log_sum_and_shares(_reaching(last, arcs)[:, -1], 0)
     is_ending = arcs.sources[:, -1, None] == jnp.arange(len(last))[:, None]
     final = (is_ending * by_ending[:, None]).sum(0)
     _, occupancy = lax.scan(step_back, final, (entered, by_source), reverse=True)
