@@ -25,10 +25,11 @@ def long_speech(tokens):
 
 
 @pytest.mark.parametrize("noise_rate", [RATE, 11025])
-def test_pieces_equal_the_whole(write, long_speech, noise, noise_rate):
+def test_pieces_equal_the_whole(monkeypatch, write, long_speech, noise, noise_rate):
     files = write("speech.wav", long_speech), write("noise.wav", noise, noise_rate)
     assert streams.is_long(files[0])
     pieces = gj.glimpse(*files, snr=3, min_area=[0, 30])
+    monkeypatch.setattr(filtering, "_LONGEST_WHOLE", 10**9)
     whole = gj.glimpse(long_speech, noise, RATE, snr=3, min_area=[0, 30], noise_rate=noise_rate)
     for name in whole:
         np.testing.assert_allclose(pieces[name], whole[name], atol=2e-3 if "step" in name else 1e-6)
