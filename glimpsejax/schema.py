@@ -1,4 +1,4 @@
-"""The units and meaning of every variable that is returned or stored. See docs/files.md."""
+"""The units and meaning of the variables that are returned or stored. See docs/files.md."""
 
 VARIABLES = {
     # Conditions

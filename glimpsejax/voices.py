@@ -40,6 +40,7 @@ _CEILING_ROUNDS = 5
 # Where F1 lies outside these shares of the ceiling, Burg's method has missed a formant or made one
 # up, and the others are misnumbered.
 _FIRST_FORMANT_SHARES = (0.03, 0.2)
+# Not in `schema`, which would also give these units to users' own columns of the same names.
 _MEANINGS = {
     "f0": ("Hz", "mean fundamental frequency of the voiced frames"),
     "duration": ("s", "time from the start of the first word to the end of the last"),
