@@ -25,7 +25,7 @@ def log_sum_and_shares(terms: Array, axis: int) -> tuple[Array, Array]:
     def over_axis(operation: Any, values: Array) -> Array:
         # A reduction over a few terms would cost more than the terms do.
         if values.shape[axis] > _MOST_UNROLLED:
-            return operation.reduce(values, axis, keepdims=True)
+            return jnp.asarray(operation.reduce(values, axis, keepdims=True))
         return jnp.expand_dims(reduce(operation, jnp.unstack(values, axis=axis)), axis)
 
     top = lax.stop_gradient(over_axis(jnp.maximum, terms))

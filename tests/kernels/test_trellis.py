@@ -5,10 +5,11 @@ from itertools import combinations, product
 import jax
 import numpy as np
 import pytest
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from glimpsejax import kernels
 from glimpsejax.grammar import PAUSE, SILENCE, Grammar, State
+from glimpsejax.kernels.primitives import log_sum_and_shares
 
 SIZES = {"a": 1, "b": 2, "c": 2, SILENCE: 3, PAUSE: 1}
 STATES = tuple(State(word, "", 0) for word, size in SIZES.items() for _ in range(size))
@@ -78,3 +79,11 @@ def test_the_gradient_of_the_log_likelihood_is_the_occupancy_even_where_paths_ti
     scores = np.zeros((PADDED, len(STATES)), np.float32)
     gradient = jax.grad(lambda scores: posteriors(scores).log_likelihood)(scores)
     np.testing.assert_allclose(gradient, posteriors(scores).occupancy, atol=1e-5)
+
+
+@pytest.mark.parametrize("count", [1, 3, 40])
+def test_log_sums_and_shares_of_few_and_of_many_terms(count):
+    terms = np.random.default_rng(count).normal(-5000, 3, (2, count, 4)).astype(np.float32)
+    total, shares = log_sum_and_shares(terms, axis=-2)
+    np.testing.assert_allclose(total, logsumexp(terms.astype(float), axis=1), rtol=1e-6)
+    np.testing.assert_allclose(shares, softmax(terms.astype(float), axis=1), atol=1e-6)
