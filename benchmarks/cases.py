@@ -238,8 +238,9 @@ def hmmlearn_iteration(word: tuple[Any, ...]) -> tuple[float, np.ndarray]:
 
 
 def em(shared: Path, work: Path) -> Iterator[Row]:
-    from glimpsejax.recogniser import training
-    from glimpsejax.runtime.batching import Padding, longest_first
+    from glimpsejax.kernels.reestimation import reestimated
+    from glimpsejax.recogniser.expectation import expect
+    from glimpsejax.recogniser.sentence_batches import Cutting, sentence_batches
 
     files = [
         x for x in sorted((shared / "data/digits").glob("*.flac")) if int(x.stem.split("_")[2]) > 9
@@ -251,15 +252,12 @@ def em(shared: Path, work: Path) -> Iterator[Row]:
     waveforms = [gj.read_audio(file)[0] for file in files]
     patterns = model.front_end.patterns([0.05 * x / np.sqrt(np.mean(x**2)) for x in waveforms])
     lengths, words = [len(x) for x in patterns], [(file.stem[0],) for file in files]
-    order = longest_first(lengths, training.batch_rows(model.grammar))
-    padding = Padding(lengths, passes=176)  # as in a study with this preset
-    batches = training.padded_batches(order, patterns, words, model.grammar, model.layout, padding)
+    cutting = Cutting.of(np.array(lengths), passes=176)  # as in a study with this preset
+    batches, _ = sentence_batches(patterns, words, model.grammar, model.layout, cutting)
+    start = jax.device_get((model.gaussians, model.transitions))
 
     def iterate() -> np.ndarray:
-        statistics = training.expect(model.gaussians, model.transitions, batches)
-        return np.asarray(
-            kernels.reestimate(model.gaussians, model.transitions, statistics, 0.0)[0].means
-        )
+        return reestimated(*start, expect(*start, batches), 0.0)[0].means
 
     ours, jobs = timed(iterate, 5), []
     for word, states in model.grammar.word_states.items():

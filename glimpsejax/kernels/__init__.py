@@ -5,14 +5,7 @@ Everything is float32. See docs/kernels.md for a batched example.
 
 from glimpsejax.kernels.binaural import binaural_unmasking, convolve, interaural_powers
 from glimpsejax.kernels.deltas import append_deltas
-from glimpsejax.kernels.em import (
-    Distinct,
-    Statistics,
-    expected_statistics,
-    fit_mixture,
-    reestimate,
-    split_heaviest,
-)
+from glimpsejax.kernels.em import Distinct, expected_statistics, fit_mixture
 from glimpsejax.kernels.emissions import Emissions, prepare_emissions
 from glimpsejax.kernels.filterbank import (
     FLOOR_DB,
@@ -31,19 +24,14 @@ from glimpsejax.kernels.inferred import (
 )
 from glimpsejax.kernels.likelihoods import state_log_likelihoods
 from glimpsejax.kernels.masks import Glimpses, glimpse_mask, label_regions
+from glimpsejax.kernels.networks import Network, Transitions
+from glimpsejax.kernels.posteriors import Posteriors, forward_backward
 from glimpsejax.kernels.readout import answer_probabilities
+from glimpsejax.kernels.reestimation import Statistics, reestimate, split_heaviest
 from glimpsejax.kernels.soft import soft_mask, step_by_fft
 from glimpsejax.kernels.spread import detection_threshold, masker_spread
 from glimpsejax.kernels.tree import Tree, word_scores
-from glimpsejax.kernels.trellis import (
-    BestPath,
-    Network,
-    Posteriors,
-    Transitions,
-    forward_backward,
-    viterbi,
-    viterbi_with_rivals,
-)
+from glimpsejax.kernels.trellis import BestPath, viterbi, viterbi_with_rivals
 
 __all__ = [
     "FLOOR_DB",

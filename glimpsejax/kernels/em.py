@@ -1,7 +1,8 @@
-"""Embedded re-estimation from transcripts alone: Barker and Cooke (2007), section 5.1."""
+"""Embedded re-estimation's E step, from transcripts alone: Barker and Cooke (2007), section 5.1."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,24 +13,13 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from glimpsejax.kernels.gaussians import Gaussians, feature_centre, quadratic_terms
+from glimpsejax.kernels.networks import Network, Transitions
+from glimpsejax.kernels.posteriors import node_posteriors
 from glimpsejax.kernels.primitives import IN_BOUNDS, fits_caches, log_sum_and_shares
-from glimpsejax.kernels.trellis import Network, Transitions, node_posteriors
+from glimpsejax.kernels.reestimation import Statistics, reestimate
+from glimpsejax.kernels.strides import strided_posteriors
 
-# With fewer expected frames than this, a state or component keeps its old values.
-_LEAST_FRAMES = 1e-3
-_LEAST_WEIGHT = 1e-8
-_LEAST_TRANSITION = 1e-3
-_SPLIT_DEVIATIONS = 0.2
 _FEATURES_AT_ONCE = 2**15
-
-
-class Statistics(NamedTuple):
-    """Expected counts over some sentences. Those of several batches add, field by field."""
-
-    log_likelihood: Array  # (), nats
-    moments: Array  # (state, component, 2 × feature + 1): sums of x², x and 1, with x centred
-    stays: Array  # (state,)
-    offers: Array  # (state,): the times that an optional model could have been taken
 
 
 class Distinct(NamedTuple):
@@ -37,6 +27,49 @@ class Distinct(NamedTuple):
 
     states: ArrayLike  # (sentence, place), padded with any state
     places: ArrayLike  # (sentence, node): where each node's state stands among them
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class TrellisShape:
+    """What a batch's trellis is compiled for."""
+
+    length: int  # in frames, with padding
+    strides: tuple[int, ...] = ()  # from `few_strides`
+
+
+class Batch(NamedTuple):
+    """The data of an E step.
+
+    Frames are cut into pieces of one length, up to the longest sentence's end. So short batches
+    score little padding, and all share their kernels.
+    """
+
+    pieces: Sequence[ArrayLike]  # each (sentence, frame, feature)
+    networks: Network
+    frames: ArrayLike
+    distinct: Distinct
+    shape: TrellisShape
+
+
+class Scoring(NamedTuple):
+    """Gaussians as the weights of `_powers`."""
+
+    centre: Array  # (feature,)
+    coefficients: Array  # (state, component, 2 × feature)
+    offsets: Array  # (state, component)
+
+
+def scoring_weights(gaussians: Gaussians) -> Scoring:
+    """Lay out a model for the E step. NumPy arrays give NumPy arrays."""
+    arrays: Any = gaussians.means.__array_namespace__()
+    square, linear, constant = quadratic_terms(gaussians)
+    offsets = constant.sum(-1) + arrays.log(gaussians.weights)
+    return Scoring(feature_centre(gaussians), arrays.concatenate([square, linear], -1), offsets)
+
+
+def _powers(centred: Array) -> Array:
+    return jnp.concatenate([centred**2, centred], -1)
 
 
 def _in_groups(features: Array, *others: Array) -> tuple[Array, ...]:
@@ -49,64 +82,96 @@ def _in_groups(features: Array, *others: Array) -> tuple[Array, ...]:
     return tuple(x.reshape(*leading, *x.shape[1:]) for x in (features, *others))
 
 
-def _score(gaussians: Gaussians, features: Array, states: Array) -> tuple[Array, Array]:
+def _score(scoring: Scoring, features: Array, states: Array) -> tuple[Array, Array]:
     """Score each sentence against its own states alone.
 
     Returns (sentence, place, frame), and each component's share of that, (sentence, place,
     component, frame).
     """
-    square, linear, constant = quadratic_terms(gaussians)
-    offsets, centre = constant.sum(-1) + jnp.log(gaussians.weights), feature_centre(gaussians)
 
     def score(group: tuple[Array, ...]) -> tuple[Array, Array]:
         features, states = group
-        centred, terms = features - centre, offsets.at[states].get(**IN_BOUNDS)[..., None]
-        for power, coefficients in ((centred**2, square), (centred, linear)):
-            own = coefficients.at[states].get(**IN_BOUNDS)
-            terms += jnp.einsum("...pmd,...fd->...pmf", own, power, precision="highest")
-        return log_sum_and_shares(terms, axis=-2)
+        own, offsets = (x.at[states].get(**IN_BOUNDS) for x in scoring[1:])
+        powers = _powers(features - scoring.centre)
+        terms = jnp.einsum("...pmd,...fd->...pmf", own, powers, precision="highest")
+        return log_sum_and_shares(terms + offsets[..., None], axis=-2)
 
     scores, shares = lax.map(score, _in_groups(features, states))
     return lax.collapse(scores, 0, -2), lax.collapse(shares, 0, -3)
 
 
 def _align(
-    scores: Array, places: Array, networks: Network, transitions: Transitions, frames: Array
-) -> tuple[Array, Array, Array, Array]:
-    """The occupancy, shaped as `scores`, and the `Statistics` that need no features."""
-    nodes = jnp.arange(len(places))[:, None], places
-    by_node = scores.at[nodes].get(**IN_BOUNDS).T
-    posteriors = node_posteriors(by_node, networks, transitions, frames, jnp.max(frames))
+    scores: Sequence[Array],
+    places: Array,
+    networks: Network,
+    transitions: Transitions,
+    frames: Array,
+    shape: TrellisShape,
+) -> tuple[list[Array], Array, Array, Array]:
+    """The occupancy, in pieces as the `scores` are, and the `Statistics` that need no features."""
+    sentences, used, size = scores[0].shape
+    rows = (places + used * jnp.arange(sentences)[:, None]).T.ravel()
+    pieces = [x[..., : shape.length - n * size] for n, x in enumerate(scores)]
+    # Counting from each frame's best keeps float32's digits.
+    bests = [piece.max(1, keepdims=True) for piece in pieces]
+
+    def by_place(piece: Array) -> Array:
+        zeros = jnp.zeros((sentences * used, size), jnp.float32)
+        return zeros.at[rows, : len(piece)].add(piece.T, **IN_BOUNDS).reshape(scores[0].shape)
+
+    whole = jnp.dstack([*map(jnp.subtract, pieces, bests)]).reshape(-1, shape.length)
+    by_node = whole.at[rows].get(**IN_BOUNDS).T.reshape(shape.length, -1, sentences)
+    if shape.strides:
+        posteriors = strided_posteriors(by_node, networks, transitions, frames, shape.strides)
+    else:
+        posteriors = node_posteriors(by_node, networks, transitions, frames, jnp.max(frames))
+    total, occupancy, stays = posteriors
+    total += jnp.sum(jnp.dstack(bests)[:, 0], 1, where=jnp.arange(shape.length) < frames[:, None])
+    occupancy = occupancy.reshape(shape.length, -1)
     real = frames > 0
 
     def by_state(values: Array) -> Array:
         return jnp.zeros(len(transitions.stay), jnp.float32).at[networks.states].add(values)
 
     return (
-        jnp.zeros_like(scores).at[nodes].add(posteriors.occupancy.T, **IN_BOUNDS),
-        jnp.where(real, posteriors.log_likelihood, 0).sum(),
-        by_state(posteriors.stays.T),
+        [by_place(occupancy[start : start + size]) for start in range(0, shape.length, size)],
+        jnp.where(real, total, 0).sum(),
+        by_state(stays.T),
         by_state(real[:, None] & networks.optional),
     )
 
 
 def _moments(
-    gaussians: Gaussians, features: Array, states: Array, shares: Array, occupancy: Array
+    scoring: Scoring, features: Array, states: Array, shares: Array, occupancy: Array
 ) -> Array:
-    centre, shape = feature_centre(gaussians), gaussians.weights.shape
-
     def add(totals: list[Array], group: tuple[Array, ...]) -> tuple[list[Array], None]:
         features, states, shares, occupancy = group
-        centred, weights = features - centre, shares * occupancy[..., None, :]
-        parts = [
-            jnp.einsum("...pmf,...fd->...pmd", weights, power, precision="highest")
-            for power in (centred**2, centred)
-        ] + [weights.sum(-1, keepdims=True)]
-        return [x.at[states].add(y, **IN_BOUNDS) for x, y in zip(totals, parts, strict=True)], None
+        powers, weights = _powers(features - scoring.centre), shares * occupancy[..., None, :]
+        sums = jnp.einsum("...pmf,...fd->...pmd", weights, powers, precision="highest")
+        parts = zip(totals, (sums, weights.sum(-1)), strict=True)
+        return [total.at[states].add(part, **IN_BOUNDS) for total, part in parts], None
 
-    zeros = [jnp.zeros((*shape, size), jnp.float32) for size in (len(centre), len(centre), 1)]
-    totals, _ = lax.scan(add, zeros, _in_groups(features, states, shares, occupancy))
-    return jnp.concatenate(totals, -1)
+    zeros = [jnp.zeros(x.shape, jnp.float32) for x in scoring[1:]]
+    (sums, counts), _ = lax.scan(add, zeros, _in_groups(features, states, shares, occupancy))
+    return jnp.concatenate([sums, counts[..., None]], -1)
+
+
+def batch_statistics(
+    scoring: Scoring, transitions: Transitions, batch: Batch, jit: Callable[[Any], Any]
+) -> tuple[Array, list[Array], Array, Array]:
+    """The fields of `Statistics`, with each piece's moments apart."""
+    states, places = batch.distinct
+    scores, shares = zip(*(jit(_score)(scoring, x, states) for x in batch.pieces), strict=True)
+    # Past the last piece there is only padding, for which any scores will do.
+    spare = math.ceil(batch.shape.length / scores[0].shape[-1]) - len(scores)
+    occupancies, total, stays, offers = jit(_align)(
+        scores + scores[:1] * spare, places, batch.networks, transitions, batch.frames, batch.shape
+    )
+    moments = [
+        jit(_moments)(scoring, piece, states, piece_shares, occupancy)
+        for piece, piece_shares, occupancy in zip(batch.pieces, shares, occupancies, strict=False)
+    ]
+    return total, moments, stays, offers
 
 
 def expected_statistics(
@@ -125,52 +190,12 @@ def expected_statistics(
     its length; 0 marks a row of padding. `distinct` saves time and changes no result. Each part
     goes through `jit` alone, so that the trellis is not compiled again after each split.
     """
-    states, places = distinct or (networks.states, np.indices(np.shape(networks.states))[1])
-    scores, shares = jit(_score)(gaussians, features, states)
-    occupancy, total, stays, offers = jit(_align)(scores, places, networks, transitions, frames)
-    moments = jit(_moments)(gaussians, features, states, shares, occupancy)
-    return Statistics(total, moments, stays, offers)
-
-
-@jax.jit
-def reestimate(
-    gaussians: Gaussians, transitions: Transitions, statistics: Statistics, least_variance: Array
-) -> tuple[Gaussians, Transitions]:
-    """The M step. `least_variance` is (feature,), in dB². What saw no data keeps its values."""
-
-    def ratio(part: Array, whole: Array, old: Array, shift: ArrayLike = 0) -> Array:
-        return jnp.where(
-            whole > _LEAST_FRAMES, part / jnp.maximum(whole, _LEAST_FRAMES) + shift, old
-        )
-
-    features = gaussians.means.shape[-1]
-    squares, sums, counts = jnp.split(statistics.moments, [features, 2 * features], axis=-1)
-    centre = feature_centre(gaussians)
-    means = ratio(sums, counts, gaussians.means, centre)
-    variances = ratio(squares, counts, gaussians.variances, -((means - centre) ** 2))
-    occupancy = counts.sum((1, 2))
-    weights = ratio(counts[..., 0], occupancy[:, None], gaussians.weights)
-    stay = ratio(statistics.stays, occupancy, transitions.stay)
-    visit = ratio(occupancy - statistics.stays, statistics.offers, transitions.visit)
-    return (
-        Gaussians(
-            jnp.maximum(weights, _LEAST_WEIGHT), means, jnp.maximum(variances, least_variance)
-        ),
-        Transitions(*jnp.clip(jnp.stack([stay, visit]), _LEAST_TRANSITION, 1 - _LEAST_TRANSITION)),
+    distinct = distinct or Distinct(networks.states, np.indices(np.shape(networks.states))[1])
+    batch = Batch([features], networks, frames, distinct, TrellisShape(np.shape(features)[1]))
+    total, (moments,), stays, offers = batch_statistics(
+        jit(scoring_weights)(gaussians), transitions, batch, jit
     )
-
-
-@jax.jit
-def split_heaviest(gaussians: Gaussians) -> Gaussians:
-    """Add a component to each state: its heaviest becomes two, 0.2 deviations to either side."""
-    weights, means, variances = gaussians
-    components, heaviest = jnp.arange(weights.shape[1] + 1), weights.argmax(1, keepdims=True)
-    is_new = components == components[-1]
-    sources = jnp.arange(len(weights))[:, None], jnp.where(is_new, heaviest, components)
-    sides = jnp.where(is_new, 1.0, jnp.where(components == heaviest, -1.0, 0.0))
-    weights, means, variances = (values.at[sources].get(**IN_BOUNDS) for values in gaussians)
-    shifts = sides[..., None] * _SPLIT_DEVIATIONS * jnp.sqrt(variances)
-    return Gaussians(jnp.where(sides != 0, weights / 2, weights), means + shifts, variances)
+    return Statistics(total, moments, stays, offers)
 
 
 @partial(jax.jit, static_argnames="iterations")
@@ -186,7 +211,7 @@ def fit_mixture(
     zeros = jnp.zeros(1, jnp.float32)
 
     def maximise(gaussians: Gaussians, shares: Array) -> Gaussians:
-        moments = _moments(gaussians, features, states, shares, occupancy)
+        moments = _moments(scoring_weights(gaussians), features, states, shares, occupancy)
         statistics = Statistics(zeros[0], moments, zeros, zeros)
         fitted: Gaussians
         fitted, _ = reestimate(gaussians, Transitions(zeros, zeros), statistics, least_variance)
@@ -194,7 +219,7 @@ def fit_mixture(
 
     def iterate(carry: tuple[Gaussians, Array], _: None) -> tuple[tuple[Gaussians, Array], None]:
         gaussians = maximise(*carry)
-        return (gaussians, _score(gaussians, features, states)[1]), None
+        return (gaussians, _score(scoring_weights(gaussians), features, states)[1]), None
 
     means = jnp.tile(features[:, :1], (1, shares.shape[2], 1))
     start = Gaussians(jnp.ones_like(means[..., 0]), means, jnp.ones_like(means))

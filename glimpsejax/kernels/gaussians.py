@@ -1,9 +1,8 @@
 """Diagonal Gaussian mixtures, in the form that turns their densities into matrix products."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import jax.numpy as jnp
 from jax import Array
 
 
@@ -23,9 +22,11 @@ def feature_centre(gaussians: Gaussians) -> Array:
 def quadratic_terms(gaussians: Gaussians) -> Array:
     """Coefficients of x², x and 1 in each log density (Eq. 3), (3, state, component, feature).
 
-    x is the feature less `feature_centre`.
+    x is the feature less `feature_centre`. NumPy arrays give a NumPy array.
     """
+    arrays: Any = gaussians.means.__array_namespace__()
     means = gaussians.means - feature_centre(gaussians)
     precisions = 1 / gaussians.variances
-    constant = means**2 * precisions + jnp.log(2 * math.pi * gaussians.variances)
-    return jnp.stack([-precisions / 2, means * precisions, -constant / 2])
+    constant = means**2 * precisions + arrays.log(2 * math.pi * gaussians.variances)
+    terms: Array = arrays.stack([-precisions / 2, means * precisions, -constant / 2])
+    return terms

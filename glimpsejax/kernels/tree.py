@@ -7,8 +7,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
+from glimpsejax.kernels.networks import IMPOSSIBLE, Transitions
 from glimpsejax.kernels.primitives import IN_BOUNDS, larger
-from glimpsejax.kernels.trellis import IMPOSSIBLE, Transitions
 
 
 class Tree(NamedTuple):

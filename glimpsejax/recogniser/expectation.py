@@ -1,13 +1,14 @@
 """What every kind of training by EM shares."""
 
+from functools import reduce
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
-from jax import Array
 from numpy.typing import NDArray
 
-from glimpsejax import kernels
-from glimpsejax.kernels import Gaussians, Network, Transitions
+from glimpsejax.kernels import Gaussians, Statistics, Transitions
+from glimpsejax.kernels.em import Batch, batch_statistics, scoring_weights
 from glimpsejax.runtime.batching import compiled, ordered_map
 
 _SPLITS = (1, 2, 3, 5, 8, 13, 21, 34)
@@ -33,15 +34,6 @@ class Trained(NamedTuple):
     components: NDArray[np.int64]
 
 
-class Batch(NamedTuple):
-    """The arguments of `kernels.expected_statistics` that hold the data."""
-
-    features: Array
-    networks: Network
-    frames: Array
-    distinct: kernels.Distinct
-
-
 def least_variances(spread: NDArray[Any], floor: float, channels: int) -> NDArray[np.float32]:
     """For each feature, a share `floor` of the `spread`: the variance of all the data."""
     is_level = np.arange(len(spread)) < channels
@@ -55,18 +47,17 @@ def schedule(components: int, iterations: int) -> NDArray[np.int64]:
     return np.repeat(stages, [_FIRST_ITERATIONS] + [iterations] * len(stages[1:]))
 
 
-def expect(
-    gaussians: Gaussians, transitions: Transitions, batches: list[Batch]
-) -> kernels.Statistics:
-    """The E step over all batches, on all cores."""
+def expect(gaussians: Gaussians, transitions: Transitions, batches: list[Batch]) -> Statistics:
+    """The E step over all batches, on all cores. The model and the result are NumPy's arrays."""
+    scoring, transitions = jax.device_put((scoring_weights(gaussians), transitions))
 
     def of_one(batch: Batch) -> list[NDArray[Any]]:
-        statistics = kernels.expected_statistics(gaussians, transitions, *batch, jit=compiled)
-        return [*map(np.asarray, statistics)]
+        total, pieces, stays, offers = batch_statistics(scoring, transitions, batch, compiled)
+        return [*map(np.asarray, (total, reduce(np.add, map(np.asarray, pieces)), stays, offers))]
 
     # Summed in float64 and in a fixed order, so that threads cannot change the model.
-    totals: list[Any] = [np.float64(0)] * len(kernels.Statistics._fields)
+    totals: list[Any] = [np.float64(0)] * len(Statistics._fields)
     for statistics in ordered_map(of_one, batches):
         for place, values in enumerate(statistics):
             totals[place] += values
-    return kernels.Statistics(*(total.astype(np.float32) for total in totals))
+    return Statistics(*(total.astype(np.float32) for total in totals))

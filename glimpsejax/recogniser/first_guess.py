@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
@@ -65,11 +64,14 @@ def first_guess(
         for token, words in zip(tokens, sentences, strict=True):
             states = [state for word in words for state in grammar.word_states[word]]
             np.add.at(moments, states, [_moments(x) for x in np.array_split(token, len(states))])
-    means, variances = (jnp.array(x[:, None], jnp.float32) for x in _mean_and_variance(moments))
     stay = 1 - sum(map(grammar.least_frames, sentences)) / sum(map(len, tokens))
-    transitions = (jnp.full(len(moments), p, jnp.float32) for p in (max(stay, 0.1), 0.5))
-    return (
-        Gaussians(jnp.ones((len(moments), 1), jnp.float32), means, variances),
-        Transitions(*transitions),
-        _mean_and_variance(overall)[1],
-    )
+    means, variances = _mean_and_variance(moments)
+    return *single_gaussians(means, variances, max(stay, 0.1)), _mean_and_variance(overall)[1]
+
+
+def single_gaussians(means: Any, variances: Any, stay: Any) -> tuple[Gaussians, Transitions]:
+    """A model in NumPy's float32, from (state, feature). Optional models get even odds."""
+    ones = np.ones(len(means))
+    mixtures: Any = (values[:, None].astype(np.float32) for values in (ones, means, variances))
+    chances: Any = (np.asarray(ones * chance, np.float32) for chance in (stay, 0.5))
+    return Gaussians(*mixtures), Transitions(*chances)

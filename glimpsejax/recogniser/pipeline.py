@@ -15,7 +15,7 @@ from jax.typing import ArrayLike
 
 from glimpsejax import kernels
 from glimpsejax.kernels import FLOOR_DB, Gaussians, Transitions
-from glimpsejax.kernels.trellis import IMPOSSIBLE
+from glimpsejax.kernels.networks import IMPOSSIBLE
 from glimpsejax.recogniser.grammar import Grammar, WordNetwork
 from glimpsejax.runtime.batching import stack_padded
 

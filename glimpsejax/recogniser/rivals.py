@@ -7,7 +7,7 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from glimpsejax.kernels.trellis import IMPOSSIBLE
+from glimpsejax.kernels.networks import IMPOSSIBLE
 from glimpsejax.recogniser import pipeline
 from glimpsejax.recogniser.decoder import Decoder
 from glimpsejax.recogniser.mixing import Mixture

@@ -6,22 +6,17 @@ from dataclasses import asdict
 from functools import partial
 from typing import Unpack
 
-import jax
-import jax.numpy as jnp
-import numpy as np
 import xarray as xr
-from numpy.typing import NDArray
 
-from glimpsejax import kernels
 from glimpsejax.auditory.front_end import Pattern
 from glimpsejax.corpora import GivenCorpus, read_corpus
 from glimpsejax.corpora.material import Material, survey
 from glimpsejax.errors import Report, notify, refuse
 from glimpsejax.files import store
+from glimpsejax.kernels.reestimation import reestimated, with_heaviest_split
 from glimpsejax.options import takes_options
 from glimpsejax.recogniser.choosing import allows_phones, suited_grammar
 from glimpsejax.recogniser.expectation import (
-    Batch,
     Capacity,
     Trained,
     expect,
@@ -33,20 +28,11 @@ from glimpsejax.recogniser.grammar import LEAST_TOKENS, Grammar
 from glimpsejax.recogniser.model import Recogniser
 from glimpsejax.recogniser.phones.grammar import PhoneGrammar
 from glimpsejax.recogniser.phones.training import phone_capacity, too_little_speech, train_phones
-from glimpsejax.recogniser.pipeline import FeatureLayout, gather_evidence
-from glimpsejax.runtime.batching import (
-    Padding,
-    batch_scale,
-    compiled,
-    longest_first,
-    ordered_map,
-    row_lengths,
-    stack_padded,
-)
+from glimpsejax.recogniser.pipeline import FeatureLayout
+from glimpsejax.recogniser.sentence_batches import Cutting, sentence_batches
 from glimpsejax.runtime.progress import Progress
 from glimpsejax.settings import PRESETS, ModelOptions, ModelSettings, default_preset, resolve
 
-_ROWS = 32
 _TOKENS_A_COMPONENT = 5
 _FOLDS_A_RECORDING_TRAINS = 4  # typically; it only guides the padding
 _USUAL_VARIANCE_FLOOR = 0.01
@@ -128,71 +114,25 @@ def _train_words(
     settings: ModelSettings,
     advance: Callable[[float], None],
 ) -> Trained:
-    order = longest_first([len(one) for one in patterns], batch_rows(grammar))
     layout = FeatureLayout(material.front_end.channels, settings.deltas)
     sizes = schedule(size.components, settings.iterations)
-    padding = Padding(material.frames, len(sizes) * _FOLDS_A_RECORDING_TRAINS)
-    batches = padded_batches(order, patterns, sentences, grammar, layout, padding)
+    cutting = Cutting.of(material.frames, len(sizes) * _FOLDS_A_RECORDING_TRAINS)
+    batches, features = sentence_batches(patterns, sentences, grammar, layout, cutting)
     frames = sum(map(len, patterns))
-    features = {
-        index: padded[: len(patterns[index])]
-        for indices, batch in zip(order, batches, strict=True)
-        for index, padded in zip(indices, np.asarray(batch.features), strict=False)
-    }
-    gaussians, transitions, spread = first_guess(
-        [features[index] for index in range(len(patterns))], sentences, grammar, settings.channels
-    )
+    gaussians, transitions, spread = first_guess(features, sentences, grammar, settings.channels)
+    del features
     least_variance = least_variances(spread, size.variance_floor, settings.channels)
-    gaussians = gaussians._replace(variances=jnp.maximum(gaussians.variances, least_variance))
+    gaussians = gaussians._replace(variances=gaussians.variances.clip(least_variance))
 
     history = []
     for components in sizes:
         while gaussians.weights.shape[1] < components:
-            gaussians = kernels.split_heaviest(gaussians)
+            gaussians = with_heaviest_split(gaussians)
         statistics = expect(gaussians, transitions, batches)
         history.append(float(statistics.log_likelihood) / frames)
-        gaussians, transitions = kernels.reestimate(
-            gaussians, transitions, statistics, least_variance
-        )
+        gaussians, transitions = reestimated(gaussians, transitions, statistics, least_variance)
         advance(1 / len(sizes))
     return Trained(gaussians, transitions, history, sizes)
-
-
-def batch_rows(grammar: Grammar) -> int:
-    """Tokens in a batch: more where they are single words, to keep each call worth its cost."""
-    return _ROWS * batch_scale() * max(1, 8 // len(grammar.slots))
-
-
-def padded_batches(
-    order: list[list[int]],
-    patterns: Sequence[Pattern],
-    sentences: Sequence[Sequence[str]],
-    grammar: Grammar,
-    layout: FeatureLayout,
-    padding: Padding,
-) -> list[Batch]:
-    """Put the tokens on the device, in the batches that `order` lists."""
-    networks, rows = grammar.sentence_networks(sentences).network, batch_rows(grammar)
-    distinct = distinct_states(np.asarray(networks.states), grammar)
-
-    def batch(indices: list[int]) -> Batch:
-        chosen = [patterns[index] for index in indices]
-        levels = stack_padded(chosen, rows, padding(len(chosen[0])))
-        frames = row_lengths(chosen, rows)
-        features = compiled(gather_evidence)(layout, levels, None, frames).features
-        own, used = jax.tree.map(lambda x: x[np.resize(indices, rows)], (networks, distinct))
-        return Batch(*jax.device_put((features, own, frames, used)))
-
-    return list(ordered_map(batch, order))
-
-
-def distinct_states(states: NDArray[np.int32], grammar: Grammar) -> kernels.Distinct:
-    """From the state of each node, (sentence, node), the states that each sentence uses."""
-    found, places = zip(*(np.unique(own, return_inverse=True) for own in states), strict=True)
-    # Sized for the longest sentence possible, so that all folds share their kernels.
-    most = len(set(np.asarray(grammar.network(grammar.longest).network.states)[1:]))
-    size = max(most, *map(len, found))
-    return kernels.Distinct(stack_padded(found, length=size), np.array(places, np.int32))
 
 
 @takes_options

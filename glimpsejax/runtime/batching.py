@@ -60,6 +60,7 @@ def compiled(kernel: Callable[P, R]) -> Callable[P, R]:
     options: dict[str, Any] = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
     if jax.default_backend() == "cpu":
         options["xla_backend_optimization_level"] = 2  # level 3 compiles slower, and runs no faster
+        options["xla_cpu_parallel_codegen_split_count"] = thread_count()  # each part has its cost
         options["xla_cpu_prefer_vector_width"] = 512  # where the processor has it
     jitted: Callable[P, R] = jax.jit(kernel, compiler_options=options)
     return jitted

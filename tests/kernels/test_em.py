@@ -5,8 +5,12 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 
 from glimpsejax import kernels
+from glimpsejax.kernels.em import Batch, TrellisShape
+from glimpsejax.kernels.reestimation import reestimated, with_heaviest_split
+from glimpsejax.kernels.strides import few_strides
+from glimpsejax.recogniser.expectation import expect
 from glimpsejax.recogniser.grammar import PAUSE, SILENCE, Grammar, State
-from glimpsejax.recogniser.training import distinct_states
+from glimpsejax.recogniser.sentence_batches import distinct_states
 
 STATES = tuple(State(word, "", 0) for word in ("heard", "heard", "unheard"))
 GRAMMAR = Grammar.of_whole_words(("word",), ("word",), (("heard", "unheard"),), STATES)
@@ -94,11 +98,28 @@ def test_statistics_of_mixtures_with_recurring_states_follow_their_definition(
         moments += np.einsum("fsm,fd->smd", shares, np.c_[centred**2, centred, np.ones(length)])
         total, stays = total + found.log_likelihood, stays + found.stays
 
-    for distinct in (None, distinct_states(networks.states, grammar)):
-        ours = kernels.expected_statistics(
-            gaussians, transitions, features, networks, frames, distinct
-        )
+    model, distinct = (gaussians, transitions), distinct_states(networks.states, grammar)
+    # As training has it: with shifts for lookups, and in pieces, the last of which no token needs.
+    pieces = np.split(np.pad(features, ((0, 0), (0, 24 - length), (0, 0))), 3, axis=1)
+    shape = TrellisShape(28, few_strides(networks))
+    assert shape.strides == (1, 2, 4)
+    for ours in (
+        kernels.expected_statistics(*model, features, networks, frames),
+        kernels.expected_statistics(*model, features, networks, frames, distinct),
+        expect(*model, [Batch(pieces, networks, frames, distinct, shape)]),
+    ):
         assert ours.log_likelihood == pytest.approx(float(total), rel=1e-5)
         np.testing.assert_allclose(ours.moments, moments, rtol=1e-3, atol=1e-3)
         np.testing.assert_allclose(ours.stays, stays, atol=1e-3)
         np.testing.assert_array_equal(ours.offers, [0, 0, 0, 0, 6, 0, 0, 6])
+
+
+def test_the_m_step_and_a_split_are_the_same_in_numpy_as_compiled(tokens):
+    arguments = *start(), jax.device_get(kernels.expected_statistics(*start(), *tokens)), FLOOR
+    gaussians, transitions = reestimated(*arguments)
+    plain = with_heaviest_split(gaussians), transitions
+    gaussians, transitions = kernels.reestimate(*arguments)
+    compiled = kernels.split_heaviest(gaussians), transitions
+    for ours, theirs in zip(*map(jax.tree.leaves, (plain, compiled)), strict=True):
+        assert isinstance(ours, np.ndarray) and ours.dtype == np.float32
+        np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-6)

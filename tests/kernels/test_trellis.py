@@ -9,6 +9,7 @@ from scipy.special import logsumexp, softmax
 
 from glimpsejax import kernels
 from glimpsejax.kernels.primitives import log_sum_and_shares
+from glimpsejax.kernels.strides import few_strides, strided_posteriors
 from glimpsejax.recogniser.grammar import PAUSE, SILENCE, Grammar, State
 from glimpsejax.recogniser.pipeline import Trellis, find_paths
 
@@ -77,6 +78,17 @@ def test_viterbi_and_forward_backward_match_an_enumeration(seed, sentence):
         posteriors.occupancy, np.pad(occupancy, ((0, PADDED - FRAMES), (0, 0))), atol=1e-4
     )
     np.testing.assert_allclose(posteriors.stays, stays, atol=1e-3)
+
+    networks = jax.tree.map(lambda values: values[None], network)
+    strides = few_strides(networks)
+    assert strides == ((1, 2, 4) if sentence else ())
+    if strides:
+        by_node, emitting = scores[:, network.states, None], by_state[network.states]
+        kernel = jax.jit(strided_posteriors, static_argnums=4)
+        found = kernel(by_node, networks, arguments[2], np.array([FRAMES]), strides)
+        assert found.log_likelihood == pytest.approx(logsumexp(logs), abs=1e-3)
+        np.testing.assert_allclose(found.occupancy[:FRAMES, :, 0] @ emitting, occupancy, atol=1e-3)
+        np.testing.assert_allclose(found.stays[:, 0] @ emitting, stays, atol=2e-3)
 
 
 def test_a_recording_too_short_for_any_path_scores_as_impossible():

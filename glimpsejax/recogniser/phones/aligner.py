@@ -12,8 +12,11 @@ from numpy.typing import NDArray
 from glimpsejax import kernels
 from glimpsejax.corpora.english import Pronunciation
 from glimpsejax.kernels import Emissions, Gaussians, Network, Transitions
-from glimpsejax.recogniser.expectation import Batch, expect
-from glimpsejax.recogniser.first_guess import Features
+from glimpsejax.kernels.em import Batch, TrellisShape
+from glimpsejax.kernels.reestimation import reestimated, with_heaviest_split
+from glimpsejax.kernels.strides import few_strides
+from glimpsejax.recogniser.expectation import expect
+from glimpsejax.recogniser.first_guess import Features, single_gaussians
 from glimpsejax.recogniser.phones.inventory import QUIET, Inventory, Sentence, of_one_size
 from glimpsejax.runtime.batching import (
     Padding,
@@ -107,7 +110,8 @@ def em_batches(tokens: Sequence[Features], networks: Sequence[Network]) -> list[
     lengths = np.array([Padding()(len(token)) for token in tokens])
     used = [np.unique(np.asarray(one.states), return_inverse=True) for one in networks]
     most = min(len(used[0][1]), 64 * -(-max(len(states) for states, _ in used) // 64))
-    batches = []
+    stacked = Network(*map(np.stack, zip(*networks, strict=True)))
+    strides, batches = few_strides(stacked), []
     for length in np.unique(lengths).tolist():
         alike, rows = np.flatnonzero(lengths == length), max(8, _FRAMES_A_BATCH // length)
         rows *= batch_scale()
@@ -117,9 +121,10 @@ def em_batches(tokens: Sequence[Features], networks: Sequence[Network]) -> list[
                 stack_padded([used[n][0] for n in filled], length=most),
                 np.array([used[n][1] for n in filled], np.int32),
             )
-            stacked = Network(*map(np.stack, zip(*(networks[n] for n in filled), strict=True)))
-            parts = stack_padded(chosen, rows, length), stacked, row_lengths(chosen, rows), distinct
-            batches.append(Batch(*jax.device_put(parts)))
+            own = Network(*(np.take(values, filled, 0) for values in stacked))
+            features, frames = stack_padded(chosen, rows, length), row_lengths(chosen, rows)
+            batch = Batch([features], own, frames, distinct, TrellisShape(length, strides))
+            batches.append(jax.device_put(batch))
     return batches
 
 
@@ -131,11 +136,9 @@ def train_aligner(
 ) -> Aligner:
     """Train phones with no context from a flat start, on features from `seed.cepstra`."""
     inventory, frames = Inventory(phones), np.concatenate(tokens)
-    states = len(inventory.states)
-    means = np.zeros((states, 1, frames.shape[1]), np.float32)
+    means = np.zeros((len(inventory.states), frames.shape[1]))
     means[:QUIET] = frames[frames[:, 0] <= np.quantile(frames[:, 0], _QUIET_SHARE)].mean(0)
-    gaussians = Gaussians(jnp.ones((states, 1)), jnp.asarray(means), jnp.ones_like(means))
-    transitions = Transitions(*(jnp.full(states, p, jnp.float32) for p in (0.65, 0.5)))
+    gaussians, transitions = single_gaussians(means, np.ones_like(means), 0.65)
     least_variance = np.full(frames.shape[1], _LEAST_VARIANCE, np.float32)
 
     # EM over a sentence costs the square of its length, so it takes only the shortest whole.
@@ -150,10 +153,8 @@ def train_aligner(
             words, spoken = word_tokens(tokens, aligned)
             batches = em_batches(words, inventory.word_networks(spoken))
         while gaussians.weights.shape[1] < size:
-            gaussians = kernels.split_heaviest(gaussians)
+            gaussians = with_heaviest_split(gaussians)
         for _ in range(_ITERATIONS_A_SPLIT if stage else _FLAT_START_ITERATIONS):
             statistics = expect(gaussians, transitions, batches)
-            gaussians, transitions = kernels.reestimate(
-                gaussians, transitions, statistics, least_variance
-            )
+            gaussians, transitions = reestimated(gaussians, transitions, statistics, least_variance)
     return Aligner(inventory, gaussians, transitions)

@@ -8,7 +8,7 @@ from jax.typing import ArrayLike
 from numpy.typing import NDArray
 
 from glimpsejax import kernels
-from glimpsejax.kernels.trellis import IMPOSSIBLE, Transitions
+from glimpsejax.kernels.networks import IMPOSSIBLE, Transitions
 from glimpsejax.recogniser.decoder import Decoder
 from glimpsejax.recogniser.mixing import Mixture
 from glimpsejax.recogniser.phones.inventory import QUIET, of_one_size

@@ -2,23 +2,22 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import scipy
-from jax import Array
 from numpy.typing import NDArray
 
-from glimpsejax import kernels
 from glimpsejax.auditory.front_end import FrontEnd, Pattern
 from glimpsejax.corpora import Recording
 from glimpsejax.corpora.english import Pronunciation
 from glimpsejax.kernels import Gaussians, Statistics, Transitions
+from glimpsejax.kernels.em import Batch
 from glimpsejax.kernels.gaussians import feature_centre
-from glimpsejax.recogniser.expectation import Batch, Capacity, Trained, expect, least_variances
-from glimpsejax.recogniser.first_guess import Features
+from glimpsejax.kernels.reestimation import reestimated, with_heaviest_split
+from glimpsejax.recogniser.expectation import Capacity, Trained, expect, least_variances
+from glimpsejax.recogniser.first_guess import Features, single_gaussians
 from glimpsejax.recogniser.phones.aligner import (
     Aligned,
     Aligner,
@@ -96,7 +95,7 @@ def train_phones(
             statistics = expect(*models, batches)
             history.append(float(statistics.log_likelihood / total))
             statistics = _with_prior(statistics, free, start, models.gaussians)
-            gaussians, transitions = kernels.reestimate(*models, statistics, least_variance)
+            gaussians, transitions = reestimated(*models, statistics, least_variance)
             models = _Models(gaussians, transitions._replace(visit=start.transitions.visit))
             advance(1 / 4 / settings.iterations)
         return models
@@ -106,12 +105,12 @@ def train_phones(
         states = inventory.fallbacks[np.concatenate([one.states for one in aligned])]
         models = _first_guess(frames, states, inventory, seed, least_variance)
         while models.gaussians.weights.shape[1] < size.components:
-            models = models._replace(gaussians=kernels.split_heaviest(models.gaussians))
+            models = models._replace(gaussians=with_heaviest_split(models.gaussians))
         words, spoken = word_tokens(features, aligned)
         networks = inventory.word_networks(spoken)
         alone = [x._replace(states=inventory.fallbacks[np.asarray(x.states)]) for x in networks]
         models = refined(models, em_batches(words, alone), np.ones(len(inventory.states), bool))
-        clones = jax.tree.map(lambda x: jax.device_put(np.asarray(x)[inventory.fallbacks]), models)
+        clones = jax.tree.map(lambda x: x[inventory.fallbacks], models)
         return refined(clones, em_batches(words, networks), _common_states(inventory, spoken))
 
     models = trained_on(_first_alignment(recordings, patterns, grammar, front_end, seed))
@@ -164,12 +163,8 @@ def _first_guess(
     repeats = np.bincount(states[1:], states[1:] == states[:-1], count)
     means = sums / totals[:, None]
     variances = np.maximum(squares / totals[:, None] - means**2, least_variance)
-    parts = np.ones((count, 1)), (means + centre)[:, None], variances[:, None]
-    chances = (repeats + _LENT_FRAMES * _USUAL_STAY) / totals, np.full(count, 0.5)
-    return _Models(
-        Gaussians(*(jnp.asarray(x.astype(np.float32)) for x in parts)),
-        Transitions(*(jnp.asarray(x.astype(np.float32)) for x in chances)),
-    )
+    stay = (repeats + _LENT_FRAMES * _USUAL_STAY) / totals
+    return _Models(*single_gaussians(means + centre, variances, stay))
 
 
 def _common_states(inventory: Inventory, spoken: Sequence[Pronunciation]) -> NDArray[np.bool_]:
@@ -180,14 +175,13 @@ def _common_states(inventory: Inventory, spoken: Sequence[Pronunciation]) -> NDA
     return np.asarray((tokens >= LEAST_CONTEXT_TOKENS) & (inventory.fallbacks != states))
 
 
-@jax.jit
 def _with_prior(
-    statistics: Statistics, free: Array, prior: _Models, current: Gaussians
+    statistics: Statistics, free: Any, prior: _Models, current: Gaussians
 ) -> Statistics:
     """Add the prior's frames. States that are not `free` get those alone, and so stay as it is."""
     weights, means, variances = prior.gaussians
     centred = means - feature_centre(current)
-    moments = jnp.concatenate([variances + centred**2, centred, jnp.ones_like(means[..., :1])], -1)
+    moments = np.concatenate([variances + centred**2, centred, np.ones_like(means[..., :1])], -1)
     return statistics._replace(
         moments=free[:, None, None] * statistics.moments
         + _PRIOR_FRAMES * weights[..., None] * moments,
