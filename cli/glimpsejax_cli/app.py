@@ -16,6 +16,7 @@ import typer
 from glimpsejax.errors import InputError, Notice
 from glimpsejax.options import user_path
 from glimpsejax_cli import design, measures, reports, stages, studies
+from glimpsejax_cli.allocation import reuse_freed_memory
 from glimpsejax_cli.interrupts import INTERRUPTED, leaving_promptly
 
 app = typer.Typer(
@@ -97,6 +98,7 @@ def main() -> None:
     # Importing JAX makes many objects and no garbage. Searching them, then and at exit, is slow.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    reuse_freed_memory()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Windows's code pages lack IPA
     with leaving_promptly():

@@ -103,10 +103,11 @@ def _best_through(
     longest: Array | None,
 ) -> Array:
     """The backward pass, (rival, batch). It takes the forward pass's shifts, to keep its digits."""
-    junction, (_, junctions, _) = jnp.asarray(network.junction), arcs.sources.shape
-    enters = (junction == jnp.arange(junctions)[:, None])[..., None]
-    leaves = jnp.full((junctions, len(junction), 1), IMPOSSIBLE, jnp.float32)
-    leaves = leaves.at[jnp.arange(junctions), arcs.sources[..., 0]].max(arcs.reach)
+    nodes, junctions, batch = len(arcs.stay), arcs.sources.shape[1], scores.shape[-1]
+    way_in, sources = (jnp.maximum(x[..., 0], 0) for x in (arcs.way_in, arcs.sources))
+
+    def best_at(size: int, places: Array, values: Array) -> Array:
+        return jnp.full((size, batch), IMPOSSIBLE, jnp.float32).at[places].max(values, **IN_BOUNDS)
 
     def retreat(
         carry: tuple[Array, Array], frame: tuple[Array, ...]
@@ -114,17 +115,12 @@ def _best_through(
         (to_come, through), (emitted, real, shift, so_far) = carry, frame
         through = jnp.where(real, larger(through, so_far + to_come[via]), through)
         ahead = to_come + emitted.at[network.states].get(**IN_BOUNDS) - shift
-        entering = ahead + arcs.enter
-        at_junctions = jnp.where(enters, entering, IMPOSSIBLE).max(1)
-        earlier = larger(
-            ahead + arcs.stay,
-            jnp.roll(jnp.where(junction[:, None] < 0, entering, IMPOSSIBLE), -1, 0),
-        )
-        for leaving, onward in zip(leaves[:-1], at_junctions, strict=False):
-            earlier = larger(earlier, leaving + onward)
+        onward = best_at(nodes + junctions, way_in, ahead + arcs.enter)
+        earlier = larger(ahead + arcs.stay, onward[:nodes])
+        earlier = earlier.at[sources].max(onward[nodes:] + arcs.reach, **IN_BOUNDS)
         return (jnp.where(real, earlier, to_come), through), None
 
-    batch = scores.shape[-1]
-    start = jnp.tile(leaves[-1], batch), jnp.full((len(via), batch), IMPOSSIBLE, jnp.float32)
+    ending = best_at(nodes, sources[:, -1], jnp.tile(arcs.reach[:, -1], batch))
+    start = ending, jnp.full((len(via), batch), IMPOSSIBLE, jnp.float32)
     through: Array = scan_frames(retreat, start, (scores, *forward), longest, reverse=True)[0][1]
     return through
