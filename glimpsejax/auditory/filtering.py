@@ -57,7 +57,8 @@ def _filtered(
         frames = -(-min(size, longest - start) // bank.hop)
         state, chunk = compiled(filter_chunk)(bank, state, samples, weights, frames)
         chunks.append(chunk)
-    return np.concatenate(chunks, axis=1)
+    used = len(state.smoothed) * len(waveforms) // rows
+    return np.concatenate([np.asarray(chunk)[:used] for chunk in chunks], axis=1)
 
 
 def filter_signals(
@@ -75,7 +76,11 @@ def filter_signals(
     hop, sources = bank.hop, len(groups[0])
     frames = [-(-len(group[0]) // hop) for group in groups]
     outputs = 1 if weights is None else weights.shape[1]
-    levels = [np.empty((outputs, length, bank.channels), np.float32) for length in frames]
+    levels = {
+        group: np.empty((outputs, length, bank.channels), np.float32)
+        for group, length in enumerate(frames)
+        if length > LONGEST_WHOLE
+    }
     pieces = list(_pieces(frames))
     rows = _rows(len(pieces), sources)
     size = rows // sources
@@ -87,10 +92,14 @@ def filter_signals(
     def fill(batch: tuple[list[_Piece], list[Waveform]]) -> None:
         own, waveforms = batch
         mixing = None if weights is None else weights[np.resize([one.group for one in own], size)]
-        found = _filtered(bank, waveforms, rows, mixing).reshape(size, outputs, -1, bank.channels)
-        for (group, begin, start, stop), values in zip(own, found, strict=False):
-            levels[group][:, start:stop] = values[:, start - begin : stop - begin]
+        found = _filtered(bank, waveforms, rows, mixing)
+        found = found.reshape(len(own), outputs, -1, bank.channels)
+        for (group, begin, start, stop), values in zip(own, found, strict=True):
+            if frames[group] > LONGEST_WHOLE:
+                levels[group][:, start:stop] = values[:, start - begin : stop - begin]
+            else:
+                levels[group] = values[:, :stop]
 
     for _ in ordered_map(fill, map(read, range(0, len(pieces), size))):
         pass
-    return levels
+    return [levels[group] for group in range(len(groups))]

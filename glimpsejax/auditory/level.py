@@ -44,7 +44,11 @@ def find_extent(waveform: Waveform, rate: int, trim: bool = True) -> Extent:
     counts, means, variances = _frame_moments(waveform, hop)
     sounding = np.flatnonzero(variances >= variances.max() * gain(-SILENCE_DB) ** 2)
     unpadded = slice(sounding[0], sounding[-1] + 1) if trim else slice(0, len(counts))
-    offset = np.average(means[unpadded], weights=counts[unpadded])
+
+    def average(values: NDArray[np.float64], frames: slice) -> float:
+        return float(values[frames] @ counts[frames] / counts[frames].sum())
+
+    offset = average(means, unpadded)
     span = cut = unpadded
     if trim:
         # A frame that is mostly an offset, as where padding lacks the recording's, is no sound.
@@ -55,12 +59,11 @@ def find_extent(waveform: Waveform, rate: int, trim: bool = True) -> Extent:
         before, after = levels[unpadded.start : first][::-1], levels[last + 1 : unpadded.stop]
         span = slice(first, last + 1)
         cut = slice(first - _weak_frames(before), last + 1 + _weak_frames(after))
-    centre = np.average(means[span], weights=counts[span])
-    power = np.average(variances[span] + (means[span] - centre) ** 2, weights=counts[span])
+    power = average(variances + (means - average(means, span)) ** 2, span)
     span, cut = (
         slice(int(x.start) * hop, min(int(x.stop) * hop, len(waveform))) for x in (span, cut)
     )
-    return Extent(float(offset), span, cut, float(np.sqrt(power)))
+    return Extent(offset, span, cut, math.sqrt(power))
 
 
 def _frame_moments(waveform: Waveform, hop: int) -> NDArray[np.float64]:
@@ -69,8 +72,7 @@ def _frame_moments(waveform: Waveform, hop: int) -> NDArray[np.float64]:
     for start in range(0, len(waveform), _FRAMES_AT_ONCE * hop):
         samples = waveform[start : start + _FRAMES_AT_ONCE * hop]
         counts = np.minimum(hop, len(samples) - np.arange(0, len(samples), hop))
-        frames = np.zeros((len(counts), hop))
-        frames.ravel()[: len(samples)] = samples
+        frames = np.concatenate([samples, np.zeros(-len(samples) % hop)]).reshape(-1, hop)
         means, squares = np.einsum("ft->f", frames) / counts, np.vecdot(frames, frames) / counts
         parts.append([counts, means, np.maximum(squares - means**2, 0)])
     return np.concatenate(parts, axis=1)

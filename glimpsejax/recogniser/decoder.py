@@ -81,15 +81,20 @@ class Decoder:
         mixtures, tokens = mix(self.model.front_end, presentations)
         decoded = self.decode(mixtures)
         return [
-            self.of_token(decoded, token.rows, len(token.speech_step), one.start)._replace(
+            self.of_token(decoded, mixtures, token.rows, one.start)._replace(
                 **self._kept(speech_step=token.speech_step, masker_step=token.masker_step)
             )
             for token, one in zip(tokens, presentations, strict=True)
         ]
 
-    def of_token(self, decoded: Heard, rows: NDArray[np.int64], frames: int, start: float) -> Heard:
-        """The `rows` of what `decode` gave, cut to their `frames`, with times in the file's."""
-        arrays = {}
+    def of_token(
+        self, decoded: Heard, mixtures: Sequence[Mixture], rows: NDArray[np.int64], start: float
+    ) -> Heard:
+        """One token's `rows` of what `decode` gave, without padding and with the file's times."""
+        arrays, steps = {}, [mixtures[row].mixture for row in rows.ravel().tolist()]
+        frames = len(steps[0])
+        if "mixture_step" in self.wanted:
+            arrays["mixture_step"] = np.reshape(steps, (*rows.shape, frames, -1))
         for name, values in decoded.arrays().items():
             dims = DIMS[name][len(CONDITION) :]
             arrays[name] = values[(rows, *(slice(frames if x == "frame" else None) for x in dims))]
@@ -107,22 +112,30 @@ class Decoder:
             self._decode_batch([mixtures[n] for n in order[start : start + self._rows]], length)
             for start in range(0, len(mixtures), self._rows)
         ]
-        places = np.argsort(order)
+        places = np.argsort(order) if len(set(sizes)) > 1 else slice(len(order))
         decoded: Heard = jax.tree.map(lambda *parts: np.concatenate(parts)[places], *batches)
         return decoded
 
     def patterns(self, mixtures: Sequence[Mixture], length: int) -> Patterns:
         """One batch on the device, as the listener hears it."""
         rows, spare = self._rows, self._rows - len(mixtures)
-        speech, masker, mixture, models, spans, *_ = zip(*mixtures, strict=True)
+        speech, masker, gains, mixture, models, spans, *_ = zip(*mixtures, strict=True)
         masker_model = None
         if self.sweep.infers_glimpses:
             masker_model = stacked_models([*models, *models[:1] * spare])
-        steps = (stack_padded(values, rows, length) for values in (speech, masker, mixture))
-        span = np.array([*spans, *spans[:1] * spare], np.int32)
-        patterns = Patterns(
-            *jax.device_put((*steps, row_lengths(mixture, rows), span, masker_model))
+        # A token's rows share their speech, and often their masker, so each is sent once.
+        sources = {id(levels): levels for levels in (*speech, *masker)}
+        numbers = {key: number for number, key in enumerate(sources)}
+        places = [(numbers[id(one.speech)], numbers[id(one.masker)]) for one in mixtures]
+        room = rows // 2 if len(sources) <= rows // 2 else 2 * rows
+        separate = compiled(pipeline.picked_sources)(
+            stack_padded([*sources.values()], room, length),
+            np.array(places + places[:1] * spare, np.int32),
+            np.array(gains + gains[:1] * spare, np.float32),
         )
+        span = np.array(spans + spans[:1] * spare, np.int32)
+        mixed = stack_padded(mixture, rows, length), row_lengths(mixture, rows), span, masker_model
+        patterns = Patterns(*separate, *jax.device_put(mixed))
         if self.hearing:
             threshold = self.hearing.threshold(self.model.front_end.centres)
             patterns = compiled(pipeline.as_audible)(patterns, threshold)
@@ -155,8 +168,6 @@ class Decoder:
         arrays = _gathered(by_mask, shape) | _gathered(by_answer, (*shape, len(sweep.variant)))
         for probabilities in filter(None, cells):
             arrays |= jax.device_get(probabilities)
-        if "mixture_step" in self.wanted:
-            arrays["mixture_step"] = stack_padded([x.mixture for x in mixtures], self._rows, length)
         return Heard(**arrays)
 
     def _answers(
@@ -188,6 +199,7 @@ def _gathered(settings: list[dict[str, Any]], shape: tuple[int, ...]) -> dict[st
     """Bring each setting's arrays, (row, ...), from the device as (row, *shape, ...)."""
 
     def stacked(*parts: Array) -> NDArray[Any]:
-        return np.stack(parts, axis=1).reshape(len(parts[0]), *shape, *parts[0].shape[1:])
+        joined = np.stack(parts, axis=1) if parts[1:] else np.asarray(parts[0])
+        return joined.reshape(len(joined), *shape, *parts[0].shape[1:])
 
     return dict(jax.tree.map(stacked, *settings))

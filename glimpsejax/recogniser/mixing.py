@@ -44,7 +44,8 @@ class Mixture(NamedTuple):
     """One row for the pipeline."""
 
     speech: Pattern
-    masker: Pattern
+    masker: Pattern  # before its gain and the floor, so that a token's mixtures share one
+    masker_gain_db: float
     mixture: Pattern
     masker_model: Gaussians | None
     span: tuple[int, int]  # in frames
@@ -81,16 +82,18 @@ def mix(
         rows = np.full((*shape, len(one.snrs)), len(mixtures))
         if math.inf in one.snrs:
             silence, model = np.full_like(speech, FLOOR_DB), no_masker(front_end.channels)
-            mixtures.append(Mixture(speech, silence, speech, model, span, *said))
+            mixtures.append(Mixture(speech, silence, 0.0, speech, model, span, *said))
         masker_steps = np.empty((*shape, *speech.shape), np.float32)
         for place, repeat in np.ndindex(shape):
-            masker, *mixed = next(pair_levels)
+            levels = next(pair_levels)
+            masker, mixed = levels[0], np.maximum(levels[1:], FLOOR_DB, out=levels[1:])
             masker_steps[place, repeat], segment = floored(masker), one.segments[place][repeat]
             for column, mixture in zip(noisy.tolist(), mixed, strict=True):
                 if math.isfinite(snr := one.snrs[column]):
                     rows[place, repeat, column] = len(mixtures)
-                    steps = speech, floored(masker, -snr), floored(mixture)
                     masker_model = segment.model and after_gain(segment.model, -snr)
-                    mixtures.append(Mixture(*steps, masker_model, span, *said))
+                    mixtures.append(
+                        Mixture(speech, masker, -snr, mixture, masker_model, span, *said)
+                    )
         tokens.append(MixedToken(rows, speech, masker_steps))
     return mixtures, tokens

@@ -16,6 +16,7 @@ from jax.typing import ArrayLike
 from glimpsejax import kernels
 from glimpsejax.kernels import FLOOR_DB, Gaussians, Transitions
 from glimpsejax.kernels.networks import IMPOSSIBLE
+from glimpsejax.kernels.primitives import IN_BOUNDS
 from glimpsejax.recogniser.grammar import Grammar, WordNetwork
 from glimpsejax.runtime.batching import stack_padded
 
@@ -31,6 +32,12 @@ class Patterns(NamedTuple):
     frames: Array  # (row,): before padding
     span: Array  # (row, 2): the first frame that glimpse proportions count, and one past the last
     masker_model: Gaussians | None  # with a row for a state, at each mixture's level
+
+
+def picked_sources(levels: Array, places: Array, masker_gains_db: Array) -> tuple[Array, Array]:
+    """Each row's speech and masker, from their `places`, (row, 2), among shared `levels`."""
+    speech, masker = (levels.at[places[:, side]].get(**IN_BOUNDS) for side in range(2))
+    return speech, jnp.maximum(masker + masker_gains_db[:, None, None], FLOOR_DB)
 
 
 def as_audible(patterns: Patterns, threshold: ArrayLike) -> Patterns:

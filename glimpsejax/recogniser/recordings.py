@@ -42,7 +42,7 @@ def hear_recordings(
     """
     patterns = decoder.model.front_end.levels([x.waveform - x.waveform.mean() for x in recordings])
 
-    def decode(snrs: NDArray[np.float64]) -> Heard:
+    def mixtures_at(snrs: NDArray[np.float64]) -> list[Mixture]:
         """At each of (recording, snr)."""
         mixtures = []
         for recording, levels, guesses in zip(recordings, patterns, snrs, strict=True):
@@ -53,16 +53,19 @@ def hear_recordings(
                     after_gain(recording.noise_model, gain_db),
                 )
                 # Neither source is known alone, so no cell is a true glimpse.
-                mixtures.append(Mixture(mixture, mixture, mixture, model, (0, len(levels)), ()))
-        return decoder.decode(mixtures)
+                span = 0, len(levels)
+                mixtures.append(Mixture(mixture, mixture, 0.0, mixture, model, span, ()))
+        return mixtures
 
     ratios = np.array([x.waveform.var(dtype=np.float64) / x.noise_level**2 - 1 for x in recordings])
     estimates = 10 * np.log10(np.maximum(ratios, 10 ** (_LOWEST_SNR_DB / 10)))
     tried = estimates[:, None] + LEVEL_STEPS_DB
-    likeliest = np.reshape(decode(tried).arrays()["score"], tried.shape).argmax(1, keepdims=True)
+    scores = decoder.decode(mixtures_at(tried)).arrays()["score"]
+    likeliest = scores.reshape(tried.shape).argmax(1, keepdims=True)
     snrs = np.take_along_axis(tried, likeliest, 1) - _LIKELIEST_EXCESS_DB
-    decoded = decode(snrs)
+    mixtures = mixtures_at(snrs)
+    decoded = decoder.decode(mixtures)
     return [
-        (decoder.of_token(decoded, np.reshape(row, (1, 1, 1)), len(levels), 0.0), snrs[row, 0])
-        for row, levels in enumerate(patterns)
+        (decoder.of_token(decoded, mixtures, np.reshape(row, (1, 1, 1)), 0.0), snrs[row, 0])
+        for row in range(len(mixtures))
     ]

@@ -21,6 +21,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _MOST_THREADS = 16
+_ALIGNMENT = 64  # bytes
 _SHORTEST_PADDED, _MOST_SIZES = 64, 5
 _FRAMES_WORTH_A_COMPILATION = 4_000_000  # either takes a core about 4 s
 _thread = threading.local()
@@ -194,10 +195,28 @@ def stack_padded(
     sizes = [*map(max, zip(*(values.shape for values in arrays), strict=True))]
     if length:
         sizes[0] = length
-    stacked = np.full((rows or len(arrays), *sizes), fill, arrays[0].dtype)
-    for row, values in enumerate(arrays):
-        stacked[row][tuple(map(slice, values.shape))] = values
+    stacked = _aligned((rows or len(arrays), *sizes), arrays[0].dtype)
+    if len({values.shape[1:] for values in arrays}) > 1:
+        stacked.fill(fill)
+        for row, values in zip(stacked, arrays, strict=False):
+            row[tuple(map(slice, values.shape))] = values
+        return stacked
+    # One call, as each of many would queue for the interpreter's lock.
+    blank = np.full(sizes, fill, stacked.dtype)
+    parts = [part for values in arrays for part in (values, blank[len(values) :])]
+    parts += [blank] * (len(stacked) - len(arrays))
+    np.concatenate(parts, out=stacked.reshape(len(stacked) * sizes[0], *sizes[1:]))
     return stacked
+
+
+def _aligned(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """An empty array that a CPU's kernels can read where it lies."""
+    if dtype.hasobject:
+        return np.empty(shape, dtype)
+    size = math.prod(shape) * dtype.itemsize
+    memory = np.empty(size + _ALIGNMENT, np.uint8)
+    start = -memory.ctypes.data % _ALIGNMENT
+    return memory[start : start + size].view(dtype).reshape(shape)
 
 
 def stack_ragged(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:

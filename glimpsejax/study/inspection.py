@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 
 from glimpsejax import options
+from glimpsejax.auditory.front_end import floored
 from glimpsejax.corpora import GivenCorpus
 from glimpsejax.errors import InputError
 from glimpsejax.files.tables import clean_text
@@ -106,7 +107,7 @@ def inspect(
         dict(heard.drop_vars(["word_index", "candidate_index"]).data_vars)
         | more
         | {
-            "masker_step": (("frame", "channel"), mixture.masker),
+            "masker_step": (("frame", "channel"), floored(mixture.masker, mixture.masker_gain_db)),
             "target": ("slot", list(recording.keywords)),
             "response": ("slot", np.array(model.grammar.words)[heard["word_index"]]),
             "rival" if rival else "runner_up": ("slot", [x and (rival or x) for x in others]),

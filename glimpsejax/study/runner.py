@@ -2,9 +2,11 @@
 
 import math
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from functools import cache, partial
+from itertools import islice
 from typing import Any, Unpack
 
 import xarray as xr
@@ -14,7 +16,7 @@ from glimpsejax.corpora import GivenCorpus
 from glimpsejax.errors import notify
 from glimpsejax.files.writing import output_path, protecting_inputs
 from glimpsejax.options import PathName, takes_options
-from glimpsejax.runtime.batching import background, default_device
+from glimpsejax.runtime.batching import background, batch_scale, default_device
 from glimpsejax.runtime.progress import Progress
 from glimpsejax.settings import RunOptions, default_preset, resolve, setting_count
 from glimpsejax.study import cluster
@@ -28,6 +30,7 @@ from glimpsejax.study.worker import Worker
 
 # For the time left: training on a recording takes about as long as decoding it this many times.
 _TRAINING_COST = 4.0
+_MOST_TRAINING_AT_ONCE = 4  # on an accelerator, which one would leave waiting between iterations
 
 
 @takes_options
@@ -104,7 +107,7 @@ def run(
 def _run_here(
     folder: Folder, jobs: Sequence[Job], advance: Callable[[str, Job, float], None]
 ) -> None:
-    """Each model trains while the one before is tested, so neither leaves a core idle."""
+    """Later models train while one is tested, so that no wait of either leaves a core idle."""
     worker, stopping = Worker(folder), threading.Event()
     firsts = {folder.plan.model_name(job): job for job in reversed(jobs)}
     waiting = [
@@ -121,14 +124,15 @@ def _run_here(
 
         return worker.train(job, advance_unless_stopped)
 
-    with background() as submit:
+    at_once = min(batch_scale(), _MOST_TRAINING_AT_ONCE)
+    with background(at_once) as submit:
         try:
             started = (submit(train, job) for job in waiting)
-            upcoming = next(started, None)
+            upcoming = deque(islice(started, at_once))
             for job in jobs:
-                if upcoming and job in waiting:
-                    worker.store_model(job, upcoming.result())
-                    upcoming = next(started, None)
+                if job in waiting:
+                    upcoming.extend(islice(started, 1))
+                    worker.store_model(job, upcoming.popleft().result())
                 worker.test(job, partial(advance, "testing", job))
         finally:
             stopping.set()

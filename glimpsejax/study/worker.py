@@ -1,6 +1,7 @@
 """Running jobs: train a model if it is not stored, then test it and store what it heard."""
 
 import math
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
@@ -39,16 +40,18 @@ class Worker:
         # A trial has one masker and one SNR.
         self._along_token = ("masker", "snr") if self.plan.study.is_by_trial else ()
         self._patterns: dict[int, Pattern] = {}
+        self._filtering = threading.Lock()
         self._recognisers: dict[str, Recogniser] = {}
 
     def train(self, job: Job, advance: Advance = lambda share: None) -> xr.Dataset:
         """The model that a job tests. It touches no netCDF, so it can run on any thread."""
         plan, pool = self.plan, self.plan.training_pool(job)
-        if pool[0] not in self._patterns:
-            self._patterns.clear()
-            self._patterns.update(zip(pool, plan.material.patterns(pool), strict=True))
         indices = plan.training_set(job)
-        patterns = [self._patterns[index] for index in indices]
+        with self._filtering:
+            if pool[0] not in self._patterns:
+                self._patterns.clear()
+                self._patterns.update(zip(pool, plan.material.patterns(pool), strict=True))
+            patterns = [self._patterns[index] for index in indices]
         model = train_model(
             plan.material, indices, patterns, plan.grammar, plan.capacity, plan.model, advance
         )
