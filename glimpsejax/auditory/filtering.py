@@ -57,7 +57,7 @@ def _filtered(
         frames = -(-min(size, longest - start) // bank.hop)
         state, chunk = compiled(filter_chunk)(bank, state, samples, weights, frames)
         chunks.append(chunk)
-    used = len(state.smoothed) * len(waveforms) // rows
+    used = len(chunks[0]) * len(waveforms) // rows
     return np.concatenate([np.asarray(chunk)[:used] for chunk in chunks], axis=1)
 
 

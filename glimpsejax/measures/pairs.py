@@ -150,17 +150,18 @@ def as_ears(waveform: Waveform) -> Ears:
 
 def paired(speech: Signals, noises: Signals, trim: bool) -> Pairs:
     """Each token with the start of its noise, which is from `noise_by_token`."""
-    rate, pairs = speech.sample_rate, []
-    for n, noise in enumerate(noise_starts(speech, noises).waveforms):
+    rate, starts = speech.sample_rate, noise_starts(speech, noises).waveforms
+
+    def pair_at(n: int) -> Pair:
         token, noise_rate = as_ears(speech.waveforms[n]), noises.source_rates[n]
         extent, offsets = louder_extent(token, rate, trim)
         pair = measured_pair(
-            token, as_ears(noise), speech.names[n], extent, noises.names[n], noise_rate
+            token, as_ears(starts[n]), speech.names[n], extent, noises.names[n], noise_rate
         )
         ears = zip(pair.speech, offsets, strict=True)
-        pairs.append(
-            pair._replace(speech=tuple(like_resampled(*x, noise_rate, rate) for x in ears))
-        )
+        return pair._replace(speech=tuple(like_resampled(*x, noise_rate, rate) for x in ears))
+
+    pairs = [*map(pair_at, range(len(starts)))]
     # Short unrelated signals can correlate by chance.
     if any(x.correlation > _MIXTURE_CORRELATION and x.samples > rate / 2 for x in pairs):
         notify(
@@ -189,7 +190,7 @@ def measured_pair(
     sums, products, extremes = np.zeros(len(signals)), np.zeros((len(signals),) * 2), []
     for start in range(span.start, span.stop, _PIECE):
         piece = np.array([x[start : min(start + _PIECE, span.stop)] for x in signals], np.float64)
-        sums += piece.sum(1)
+        sums += np.einsum("ik->i", piece)
         products += np.einsum("ik,jk->ij", piece, piece)
         extremes += [piece.min(1), piece.max(1)]
     sounding = np.ptp(extremes, axis=0) > 0
