@@ -1,5 +1,6 @@
 """How far a masker's spectrum wanders, and so how far a glimpse must stand clear of it."""
 
+import math
 from typing import Any
 
 from glimpsejax.kernels.masks import Cells
@@ -7,6 +8,7 @@ from glimpsejax.kernels.masks import Cells
 LOCAL_SNR_DB = 3
 _DB_A_DB_OF_SPREAD = 3
 _DEEPEST_DIP_DB = 40
+_NEPERS_A_DB = math.log(10) / 10
 
 
 def masker_spread(masker_db: Cells, importance: Any, counted: Any) -> Cells:
@@ -21,7 +23,7 @@ def masker_spread(masker_db: Cells, importance: Any, counted: Any) -> Cells:
     def mean(values: Any) -> Any:
         return (values * shares).sum(-2, keepdims=True)
 
-    mean_power_db = 10 * arrays.log10(mean(10 ** (masker_db / 10)) + 1e-30)
+    mean_power_db = 10 * arrays.log10(mean(arrays.exp(masker_db * _NEPERS_A_DB)) + 1e-30)
     levels = arrays.maximum(masker_db, mean_power_db - _DEEPEST_DIP_DB)
     levels = levels - mean(levels)
     common = (levels * importance).sum(-1, keepdims=True)
