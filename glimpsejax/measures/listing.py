@@ -1,8 +1,9 @@
 """Pairs of files, from folders or from a table."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,10 @@ import pandas as pd
 
 from glimpsejax import options
 from glimpsejax.errors import InputError, notify, refuse
-from glimpsejax.files.audio import audio_files
+from glimpsejax.files.audio import Signals, audio_files
 from glimpsejax.files.decoding import Length, audio_length, decoded_length
 from glimpsejax.files.tables import clean_text, read_table
-from glimpsejax.measures.pairs import Pairs, require_noise_length
+from glimpsejax.measures.pairs import Pairs, read_noise, require_noise_length
 from glimpsejax.measures.presenting import Given, Presentation
 from glimpsejax.measures.request import Request
 from glimpsejax.options import Audio, PathName
@@ -133,7 +134,20 @@ class Listing:
 
     def load(self, group: list[int], presentation: Presentation) -> Pairs:
         """Read one of the `groups`."""
-        return presentation.pairs(Given(**self.audio(*self.files(group))))
+        given = Given(**self.audio(*self.files(group)))
+        if self._has_one_noise:
+            rate = self.lengths[self.speech[group[0]]].sample_rate
+            given = given._replace(noise=self._shared_noise(rate, presentation.stereo))
+        return presentation.pairs(given)
+
+    @cached_property
+    def _has_one_noise(self) -> bool:
+        return self.role == "noise" and len(set(self.noise)) == 1
+
+    @cached_property
+    def _shared_noise(self) -> Callable[[int, str | None], Signals]:
+        """Reads and resamples it for the first groups of a rate, and not again for the rest."""
+        return lru_cache(1)(lambda rate, stereo: read_noise(self.noise[:1], rate, None, stereo))
 
 
 def list_pairs(

@@ -107,12 +107,21 @@ def noise_starts(speech: Signals, noises: Signals) -> Signals:
     return noises._replace(waveforms=segments)
 
 
+def read_noise(
+    noise: Any, rate: int, noise_rate: float | None, stereo: str | None, name: str = "noise"
+) -> Signals:
+    """Noises for speech at `rate`. A long file is a `Stream`."""
+    return streamed(noise, rate, stereo) or load_signals(noise, noise_rate or rate, name, stereo)
+
+
 def noise_by_token(
     speech: Signals, noise: Any, noise_rate: float | None, stereo: str | None, name: str = "noise"
 ) -> Signals:
-    """Each token's whole noise, at the speech's rate. A long file is a `Stream`."""
+    """Each token's whole noise, at the speech's rate. It may be given as `read_noise` gave it."""
     rate, tokens = speech.sample_rate, len(speech.waveforms)
-    loaded = streamed(noise, rate, stereo) or load_signals(noise, noise_rate or rate, name, stereo)
+    loaded = (
+        noise if isinstance(noise, Signals) else read_noise(noise, rate, noise_rate, stereo, name)
+    )
     if len(loaded.names) not in (1, tokens):
         raise InputError(f"there are {len(loaded.names)} {name}s for {tokens} speech signals")
     copies = tokens // len(loaded.names)

@@ -30,7 +30,7 @@ class Given(NamedTuple):
     """A caller's audio."""
 
     speech: Audio
-    noise: Audio | None
+    noise: Audio | Signals | None
     mixture: Audio | None = None
     sample_rate: float | None = None
     noise_rate: float | None = None

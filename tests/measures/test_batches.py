@@ -9,6 +9,7 @@ import xarray as xr
 from matplotlib.image import imread
 
 import glimpsejax as gj
+from glimpsejax.measures import listing
 
 RATE = 16000
 MEASURES = ["glimpse_proportion", "extended_gp", "hegp", "dwgp"]
@@ -40,6 +41,12 @@ def test_folders_are_matched_by_name(folders):
     assert len(table) == 12
     assert [path[-5:] for path in table.speech] == [path[-5:] for path in table.noise]
     assert_rows_are_right(table)
+
+
+def test_one_noise_at_another_rate_serves_every_group(folders, write, noise, monkeypatch):
+    monkeypatch.setattr(listing, "_PAIRS_A_GROUP", 1)
+    wide = write("wide.wav", np.repeat(noise, 3), 48_000)
+    assert_rows_are_right(gj.glimpse_table(folders[0], wide).to_dataframe())
 
 
 def test_a_namesake_in_another_subfolder_is_not_taken(write, tmp_path, speech, noise):
