@@ -158,7 +158,9 @@ class Padding:
         self._sizes: list[int] = []
         if len(lengths) < 256:
             return
-        sizes, counts = np.unique([_round_up(int(n), 4) for n in lengths], return_counts=True)
+        distinct, tokens = np.unique(lengths, return_counts=True)
+        sizes, places = np.unique([_round_up(n, 4) for n in distinct.tolist()], return_inverse=True)
+        counts = np.bincount(places, tokens)
         padded = np.full_like(sizes, sizes[-1])
         for _ in range(_MOST_SIZES - 1):
             with_each = np.where(

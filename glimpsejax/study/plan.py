@@ -121,8 +121,14 @@ class Plan:
 
     def training_pool(self, job: Job) -> list[int]:
         """The recordings from which the models of all the job's folds are trained."""
-        recordings = enumerate(self.material.corpus.recordings)
-        return [n for n, one in recordings if self.study.pooled or one.speaker == job.speaker]
+        return self._pools[None if self.study.pooled else job.speaker]
+
+    @cached_property
+    def _pools(self) -> dict[str | None, list[int]]:
+        pools = defaultdict(list)
+        for index, one in enumerate(self.material.corpus.recordings):
+            pools[None if self.study.pooled else one.speaker].append(index)
+        return pools
 
     def training_set(self, job: Job) -> list[int]:
         """The recordings that train a job's model."""
