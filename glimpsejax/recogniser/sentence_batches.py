@@ -27,6 +27,7 @@ from glimpsejax.runtime.batching import (
 )
 
 _ROWS = 32
+_MOST_PIECES = 8  # as each adds to the compiling
 _FRAMES_A_VECTOR = 16
 _FRAMES_WORTH_A_PIECE = 32  # fetching a sentence's states costs as much as scoring these
 
@@ -46,6 +47,12 @@ class Cutting(NamedTuple):
         sizes = sizes[::_FRAMES_A_VECTOR]
         costs = [np.ceil(lengths / size).sum() * (size + _FRAMES_WORTH_A_PIECE) for size in sizes]
         return cls(Padding(lengths, passes), int(sizes[np.argmin(costs)]))
+
+    def piece_for(self, length: int) -> int:
+        """For a batch of a padded `length`. One of rare long sentences is left whole."""
+        if self.piece is None or length > _MOST_PIECES * self.piece:
+            return length
+        return self.piece
 
 
 @jax.tree_util.register_static
@@ -76,7 +83,7 @@ def sentence_batches(
     def batch(indices: list[int]) -> Batch:
         chosen = [patterns[index] for index in indices]
         length, frames = cutting.padding(len(chosen[0])), row_lengths(chosen, rows)
-        size = _PieceLength(cutting.piece or length)
+        size = _PieceLength(cutting.piece_for(length))
         pieces = compiled(_in_pieces)(layout, stack_padded(chosen, rows, length), frames, size)
         pieces = pieces[: math.ceil(len(chosen[0]) / size)]
         whole = np.concatenate(pieces, axis=1) if pieces[1:] else np.asarray(pieces[0])

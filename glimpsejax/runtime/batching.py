@@ -204,10 +204,12 @@ def stack_padded(
             row[tuple(map(slice, values.shape))] = values
         return stacked
     # One call, as each of many would queue for the interpreter's lock.
-    blank = np.full(sizes, fill, stacked.dtype)
-    parts = [part for values in arrays for part in (values, blank[len(values) :])]
-    parts += [blank] * (len(stacked) - len(arrays))
-    np.concatenate(parts, out=stacked.reshape(len(stacked) * sizes[0], *sizes[1:]))
+    spare, missing = len(stacked) - len(arrays), [sizes[0] - len(values) for values in arrays]
+    blank = np.full((sizes[0] if spare else max(missing), *sizes[1:]), fill, stacked.dtype)
+    parts = [part for x, count in zip(arrays, missing, strict=True) for part in (x, blank[:count])]
+    np.concatenate(
+        parts + [blank] * spare, out=stacked.reshape(len(stacked) * sizes[0], *sizes[1:])
+    )
     return stacked
 
 

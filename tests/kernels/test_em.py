@@ -123,3 +123,25 @@ def test_the_m_step_and_a_split_are_the_same_in_numpy_as_compiled(tokens):
     for ours, theirs in zip(*map(jax.tree.leaves, (plain, compiled)), strict=True):
         assert isinstance(ours, np.ndarray) and ours.dtype == np.float32
         np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-6)
+
+
+def test_shifts_keep_their_digits_over_half_a_minute_that_fits_its_sentence_badly():
+    random, frames = np.random.default_rng(0), np.array([3000, 1700])
+    states = tuple(State(word, "", 0) for word in ["a"] * 40 + [SILENCE] * 3)
+    grammar = Grammar.of_whole_words(("1",), ("1",), (("a",),), states)
+    networks = grammar.sentence_networks(["a", "a"]).network
+    features = random.normal(-50, 3, (2, 3000, 8)).astype(np.float32)
+    means = random.normal(-50, 3, (43, 1, 8)).astype(np.float32)
+    gaussians = kernels.Gaussians(np.ones((43, 1), np.float32), means, np.full_like(means, 9))
+    model = gaussians, kernels.Transitions(*np.full((2, 43), 0.9, np.float32))
+    shape = TrellisShape(3000, few_strides(networks))
+    batch = Batch([features], networks, frames, distinct_states(networks.states, grammar), shape)
+    ours, general = (
+        expect(*model, [batch]),
+        kernels.expected_statistics(*model, features, *batch[1:3]),
+    )
+    assert ours.log_likelihood == pytest.approx(float(general.log_likelihood), rel=1e-5)
+    np.testing.assert_allclose(
+        ours.moments[..., -1], general.moments[..., -1], rtol=0.01, atol=0.01
+    )
+    np.testing.assert_allclose(ours.stays, general.stays, rtol=0.01, atol=0.01)

@@ -4,8 +4,15 @@ import pytest
 import soundfile
 
 import glimpsejax as gj
+import references
 from glimpsejax.corpora.grid import sentence_words
 from glimpsejax.recogniser import training
+from glimpsejax.recogniser.expectation import expect
+from glimpsejax.recogniser.first_guess import first_guess
+from glimpsejax.recogniser.grammar import Grammar, State
+from glimpsejax.recogniser.pipeline import FeatureLayout
+from glimpsejax.recogniser.sentence_batches import Cutting, sentence_batches
+from glimpsejax.runtime.batching import Padding, row_lengths, stack_padded
 
 SMALL = {"preset": "cooke2006", "components": 2}
 
@@ -84,3 +91,24 @@ def test_long_silences_that_are_not_trimmed_go_to_the_silence_model(sentences, t
     words = [" ".join(sentence_words(file.stem[5:])) for file in files]
     starts = gj.align(gj.train(tmp_path, components=1), files, words)["word_start"].values[:, 0]
     assert np.quantile(np.abs(starts - onsets), 0.9) < 0.15
+
+
+@pytest.mark.parametrize("piece", [None, 16, 48])
+def test_cutting_sentences_into_pieces_changes_no_statistic(piece):
+    random, words = np.random.default_rng(0), [("a",), ("b",)] * 3
+    states = tuple(State(word, "", 0) for word in "aabb")
+    grammar = Grammar.of_whole_words(("1",), ("1",), (("a", "b"),), states)
+    patterns = [random.normal(-50, 9, (n, 3)).astype(np.float32) for n in (9, 48, 49, 5, 130, 70)]
+    cutting, layout = Cutting(Padding(), piece), FeatureLayout(3, True)
+    batches, features = sentence_batches(patterns, words, grammar, layout, cutting)
+    for own, pattern in zip(features, patterns, strict=True):
+        np.testing.assert_allclose(own, np.c_[pattern, references.deltas(pattern)], atol=1e-4)
+    model = first_guess(features, words, grammar, 3)[:2]
+    whole = (
+        stack_padded(features),
+        grammar.sentence_networks(words).network,
+        row_lengths(features, 6),
+    )
+    expected = gj.kernels.expected_statistics(*model, *whole)
+    for ours, theirs in zip(expect(*model, batches), expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=0.05)
