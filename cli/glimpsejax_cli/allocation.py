@@ -1,8 +1,7 @@
 """Having the C library reuse freed memory.
 
 By default glibc hands each batch's buffers back to the system, which clears them again page by
-page for the next batch. That is a twentieth of a study's time. It is set for the whole process,
-so only the command line does it.
+page for the next batch. The setting holds for a whole process, so only the command line makes it.
 """
 
 import ctypes
