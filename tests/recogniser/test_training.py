@@ -6,7 +6,6 @@ import soundfile
 import glimpsejax as gj
 import references
 from glimpsejax.corpora.grid import sentence_words
-from glimpsejax.recogniser import training
 from glimpsejax.recogniser.expectation import expect
 from glimpsejax.recogniser.first_guess import first_guess
 from glimpsejax.recogniser.grammar import Grammar, State
@@ -38,7 +37,7 @@ def test_neither_batch_size_nor_row_order_changes_a_model(
         tmp_path / "shuffled.csv", index=False
     )
     assert gj.train(tmp_path / "shuffled.csv", **SMALL).identical(vcv_model)
-    monkeypatch.setattr(training, "_ROWS", 7)
+    monkeypatch.setattr("glimpsejax.recogniser.sentence_batches._ROWS", 7)
     np.testing.assert_allclose(gj.train(vcv_table, **SMALL)["mean"], vcv_model["mean"], atol=0.01)
 
 
