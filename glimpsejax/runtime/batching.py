@@ -207,9 +207,8 @@ def stack_padded(
     spare, missing = len(stacked) - len(arrays), [sizes[0] - len(values) for values in arrays]
     blank = np.full((sizes[0] if spare else max(missing), *sizes[1:]), fill, stacked.dtype)
     parts = [part for x, count in zip(arrays, missing, strict=True) for part in (x, blank[:count])]
-    np.concatenate(
-        parts + [blank] * spare, out=stacked.reshape(len(stacked) * sizes[0], *sizes[1:])
-    )
+    parts += [blank] * spare
+    np.concatenate(parts, out=stacked.reshape(len(stacked) * sizes[0], *sizes[1:]))
     return stacked
 
 

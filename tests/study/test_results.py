@@ -207,3 +207,15 @@ def test_known_glimpses_in_babble_are_called_an_upper_bound(vcv_table):
 
 def test_more_folds_than_recordings_leave_one_out(vcv_table):
     assert not gj.check(vcv_table, speakers="john", folds=300)
+
+
+@pytest.mark.slow
+def test_models_that_train_side_by_side_are_those_trained_in_turn(
+    sentence_study, sentence_options, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("glimpsejax.study.runner.batch_scale", lambda: 16)  # as on an accelerator
+    results = gj.run(gj.demo_corpus(), tmp_path, **sentence_options)
+    assert results["response"].equals(gj.load_results(sentence_study)["response"])
+    for fold in range(3):
+        name = f"models/john-fold{fold}.nc"
+        assert gj.load(tmp_path / name).equals(gj.load(sentence_study / name))
